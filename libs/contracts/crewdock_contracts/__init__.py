@@ -1,0 +1,1 @@
+"""What the services and their clients agree on. Depends on pydantic alone."""

@@ -1,0 +1,60 @@
+"""The words of policy."""
+
+from typing import Literal, get_args
+
+from crewdock_contracts.base import Input, Message
+
+Role = Literal["viewer", "developer", "maintainer", "owner"]
+ROLES: tuple[Role, ...] = get_args(Role)
+
+Verdict = Literal["auto_approve", "require_approval", "deny"]
+Stage = Literal["role", "base", "autonomy", "permissions", "ceilings"]
+
+ActionType = Literal[
+    "terminal",
+    "write_file",
+    "git_commit",
+    "git_merge",
+    "run_setup",
+    "run_gate",
+    "open_pr",
+    "open_infra_pr",
+    "propose_execution_plan",
+    "container_start",
+    "container_start_via_runner",
+    "container_stop",
+    "container_remove",
+    "container_network",
+]
+ACTION_TYPES: tuple[ActionType, ...] = get_args(ActionType)
+
+
+def reaches(role: Role, minimum: Role) -> bool:
+    return ROLES.index(role) >= ROLES.index(minimum)
+
+
+class Reason(Message):
+    """What one stage found, and the verdict as it stood after that stage."""
+
+    stage: Stage
+    verdict: Verdict
+    text: str
+
+
+class Decision(Message):
+    verdict: Verdict
+    reasons: list[Reason]
+
+
+class Permissions(Input):
+    """Patterns such as `ContainerStart()` or `Terminal(npm test:*)`."""
+
+    allow: list[str] = []
+    ask: list[str] = []
+    deny: list[str] = []
+
+
+class AutonomyRule(Input):
+    agent: str
+    action_type: ActionType | Literal["*"]
+    mode: Verdict

@@ -1,0 +1,1 @@
+"""What every service needs: settings, the bus, logs, metrics and health."""

@@ -1,0 +1,1 @@
+"""The record: the log, policy, handoffs, turn leases and users."""

@@ -1,0 +1,1 @@
+"""The rules of policy. Nothing here does I/O or imports a service framework."""

@@ -1,0 +1,1 @@
+"""Effects: containers, commands, files, git and pull requests."""

@@ -1,0 +1,1 @@
+"""Agents and their turns. The only service that holds model keys."""

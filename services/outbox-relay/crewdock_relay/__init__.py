@@ -1,0 +1,1 @@
+"""Carries committed outbox rows to NATS."""
