@@ -1,0 +1,173 @@
+"""Reading the JSON and YAML files that people write."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from difflib import get_close_matches
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, ValidationError
+
+M = TypeVar("M", bound=BaseModel)
+
+MAX_DEPTH = 64
+_MAX_PROBLEMS = 20
+_TOO_DEEP = f"values are nested more than {MAX_DEPTH} deep"
+
+
+class BadDocument(ValueError):
+    """Names the line or the key that is wrong."""
+
+
+def read_document(data: bytes, model: type[M]) -> M:
+    value = _parse(data)
+    if value is None:
+        raise BadDocument("the file is empty")
+    if not isinstance(value, dict):
+        keys = ", ".join(model.model_fields)
+        raise BadDocument(f"the file must hold keys and values; its keys are {keys}")
+    try:
+        return model.model_validate(value)
+    except ValidationError as error:
+        raise BadDocument(describe(error, model)) from None
+
+
+def describe(error: ValidationError, model: type[BaseModel] | None = None) -> str:
+    """One line for each problem. Given the model, a misspelt key gets a suggestion."""
+    problems = error.errors(include_url=False, include_input=False)
+    lines = []
+    for problem in problems[:_MAX_PROBLEMS]:
+        path, text = _path(problem["loc"]), problem["msg"].removeprefix("Value error, ")
+        if problem["type"] == "extra_forbidden":
+            text = "unknown key" + (_suggestion(problem["loc"], model) if model else "")
+        elif problem["type"] == "missing":
+            text = "this key is required"
+        lines.append(f"{path}: {text}" if path else text)
+    if len(problems) > _MAX_PROBLEMS:
+        lines.append(f"and {len(problems) - _MAX_PROBLEMS} more problems")
+    return "\n".join(lines)
+
+
+def _path(location: Sequence[str | int]) -> str:
+    steps = (f"[{step}]" if isinstance(step, int) else f".{_key(step)}" for step in location)
+    return "".join(steps).removeprefix(".")
+
+
+def _key(key: str) -> str:
+    """Quoted when it has a space or an invisible character that would otherwise be missed."""
+    return key if key.isprintable() and key.split() == [key] and len(key) < 80 else repr(key[:80])
+
+
+def _suggestion(location: Sequence[str | int], model: type[BaseModel]) -> str:
+    schema = model.model_json_schema()
+    for step in location[:-1]:
+        if isinstance(step, str):
+            return _suggest(str(location[-1]), _nested_keys(schema))
+    return _suggest(str(location[-1]), schema.get("properties", {}))
+
+
+def _nested_keys(schema: dict[str, Any]) -> list[str]:
+    return [key for part in schema.get("$defs", {}).values() for key in part.get("properties", {})]
+
+
+def _suggest(key: str, known: Iterable[str]) -> str:
+    others = set(known) - {key}
+    return "".join(f"; did you mean {k}?" for k in get_close_matches(key[:80].lower(), others, 1))
+
+
+def _parse(data: bytes) -> object:
+    try:
+        value = json.loads(data, object_pairs_hook=_unique_keys)
+    except BadDocument:
+        raise
+    except RecursionError:
+        raise BadDocument(_TOO_DEEP) from None
+    except json.JSONDecodeError as error:
+        # YAML would take `{"deny": ["a" "b"]}` and the like for something that was not meant.
+        if error.doc.lstrip().startswith(("{", "[", "//")):
+            raise BadDocument(f"line {error.lineno}, column {error.colno}: {error.msg}") from None
+        value = _parse_yaml(data)
+    except UnicodeDecodeError as error:
+        line = data[: error.start].count(b"\n") + 1
+        raise BadDocument(f"line {line}: this is not UTF-8 text; save the file as UTF-8") from None
+    except ValueError as error:
+        raise BadDocument(str(error)) from None
+    _check_depth(value)
+    return value
+
+
+def _unique_keys(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    mapping: dict[str, object] = {}
+    for key, value in pairs:
+        if key in mapping:
+            raise BadDocument(f"the key {_key(key)} is repeated")
+        mapping[key] = value
+    return mapping
+
+
+def _check_depth(value: object) -> None:
+    level = [value]
+    for _ in range(MAX_DEPTH):
+        level = [child for parent in level for child in _children(parent)]
+    if any(isinstance(item, dict | list) for item in level):
+        raise BadDocument(_TOO_DEEP)
+
+
+def _children(value: object) -> Iterator[object]:
+    if isinstance(value, dict | list):
+        yield from value.values() if isinstance(value, dict) else value
+
+
+def _parse_yaml(data: bytes) -> object:
+    try:
+        _check_events(yaml.parse(data, _Loader))
+        return yaml.load(data, _Loader)
+    except BadDocument:
+        raise
+    except yaml.MarkedYAMLError as error:
+        cause = ", ".join(filter(None, (error.context, error.problem)))
+        raise _at(error.problem_mark, cause) from None
+    except yaml.reader.ReaderError as error:
+        raise BadDocument(
+            f"position {error.position}: {error.reason}; save the file as UTF-8 text"
+        ) from None
+
+
+def _check_events(events: Iterable[yaml.Event]) -> None:
+    """Runs before anything is built, so that a small file cannot become a huge value."""
+    depth = 0
+    for event in events:
+        depth += isinstance(event, yaml.CollectionStartEvent)
+        depth -= isinstance(event, yaml.CollectionEndEvent)
+        if depth > MAX_DEPTH:
+            raise _at(event.start_mark, _TOO_DEEP)
+        if isinstance(event, yaml.AliasEvent):
+            cause = f"aliases such as *{event.anchor} are not supported; write the value out"
+            raise _at(event.start_mark, cause)
+
+
+def _at(mark: Any, cause: str) -> BadDocument:
+    return BadDocument(f"line {mark.line + 1}, column {mark.column + 1}: {cause}")
+
+
+class _Loader(yaml.SafeLoader):
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        try:
+            return super().construct_object(node, deep)
+        except BadDocument:
+            raise
+        except (ValueError, KeyError, AttributeError, IndexError):
+            # What PyYAML raises for a date such as 2025-13-01, or `!!int x`.
+            kind = node.tag.rpartition(":")[2]
+            raise _at(
+                node.start_mark, f"this is not a valid {kind}; quote it if it is text"
+            ) from None
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        mapping = super().construct_mapping(node, deep)
+        seen = set()
+        for key, _ in node.value:
+            if key.value in seen:
+                raise _at(key.start_mark, f"the key {_key(key.value)} is repeated")
+            seen.add(key.value)
+        return mapping

@@ -1,0 +1,180 @@
+"""A project's `allow`, `ask` and `deny` lists."""
+
+import glob
+import posixpath
+import shlex
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from crewdock_api.policy.rules.ceilings import ceilings_of
+from crewdock_api.policy.rules.facts import Facts
+from crewdock_api.policy.rules.patterns import (
+    BadPattern,
+    Pattern,
+    is_outside,
+    name_of,
+    read_pattern,
+)
+from crewdock_api.policy.rules.shell import Line, read_line, shown
+from crewdock_api.policy.rules.words import Words
+from crewdock_contracts.policy import ActionType, Permissions, Verdict
+
+
+class BadPermissions(ValueError):
+    """Names the key, the index, the pattern and the cause."""
+
+
+class NotAllowable(ValueError):
+    """No `allow` rule could, or should, cover this proposal."""
+
+
+class Finding(NamedTuple):
+    verdict: Verdict | None
+    """None leaves the verdict as it was."""
+    text: str
+
+
+_NO_MATCH = Finding(None, "No pattern matches.")
+
+
+def check_permissions(permissions: Permissions) -> None:
+    for key in ("allow", "ask", "deny"):
+        _compile(key, tuple(getattr(permissions, key)))
+
+
+def consult(facts: Facts, permissions: Permissions) -> Finding:
+    """`deny`, then `ask`, then `allow`."""
+    deny, ask, allow = (
+        _compile(key, tuple(getattr(permissions, key))).get(facts.action_type, ())
+        for key in ("deny", "ask", "allow")
+    )
+    if facts.action_type == "terminal":
+        return _consult_on_line(read_line(facts.command or ""), deny, ask, allow)
+    if pattern := next((p for p in deny if _catches(p, facts)), None):
+        return Finding("deny", f"The deny pattern {shown(pattern.text)} matches.")
+    if pattern := next((p for p in ask if _catches(p, facts)), None):
+        return Finding("require_approval", f"The ask pattern {shown(pattern.text)} matches.")
+    if pattern := next((p for p in allow if _covers(p, facts)), None):
+        return Finding("auto_approve", f"The allow pattern {shown(pattern.text)} matches.")
+    return _NO_MATCH
+
+
+def narrowest_rules(facts: Facts) -> list[str]:
+    """The `allow` patterns that cover this proposal, and as little else as patterns can."""
+    if ceiling := next(ceilings_of(facts), None):
+        raise NotAllowable(ceiling)
+    name = name_of(facts.action_type)
+    rules = [f"{name}({argument})" for argument in _narrowest_arguments(facts)]
+    try:
+        covered = consult(facts, Permissions(allow=rules)).verdict == "auto_approve"
+    except BadPermissions:
+        covered = False
+    if not covered:
+        raise NotAllowable("No pattern can name exactly this action.")
+    return rules
+
+
+@lru_cache(maxsize=1024)
+def _compile(key: str, texts: tuple[str, ...]) -> dict[ActionType, list[Pattern]]:
+    patterns: dict[ActionType, list[Pattern]] = {}
+    for index, text in enumerate(texts):
+        try:
+            pattern = read_pattern(text)
+        except BadPattern as error:
+            raise BadPermissions(f"{key}[{index}]: {shown(text, 200)}: {error}") from None
+        patterns.setdefault(pattern.action_type, []).append(pattern)
+    return patterns
+
+
+def _catches(pattern: Pattern, facts: Facts) -> bool:
+    if facts.action_type == "write_file":
+        return pattern.catches_path(facts.path or "")
+    return pattern.matches_name(_branch(facts))
+
+
+def _covers(pattern: Pattern, facts: Facts) -> bool:
+    if facts.action_type == "write_file":
+        path = posixpath.normpath(facts.path or "")
+        return not is_outside(path) and pattern.matches_name(path)
+    return pattern.matches_name(_branch(facts))
+
+
+def _branch(facts: Facts) -> str:
+    return (facts.branch or "").removeprefix("refs/heads/")
+
+
+def _consult_on_line(
+    line: Line, deny: Sequence[Pattern], ask: Sequence[Pattern], allow: Sequence[Pattern]
+) -> Finding:
+    if text := _caught(line, deny, "yes"):
+        return Finding("deny", f"The deny pattern {text}.")
+    if text := _caught(line, ask, "yes") or _caught(line, ask, "maybe"):
+        return Finding("require_approval", f"The ask pattern {text}.")
+    if text := _caught(line, deny, "maybe"):
+        return Finding("require_approval", f"The deny pattern {text}.")
+    return _allowed(line, allow) if allow else _NO_MATCH
+
+
+def _caught(line: Line, patterns: Sequence[Pattern], certainty: str) -> str | None:
+    for pattern in patterns:
+        if not pattern.parts:
+            return f"{shown(pattern.text)} matches every command"
+        for words in line.seen:
+            if pattern.catches(words) == certainty:
+                verb = "matches" if certainty == "yes" else "may match the computed words of"
+                return f"{shown(pattern.text)} {verb} {shown(words)}"
+    return None
+
+
+def _allowed(line: Line, allow: Sequence[Pattern]) -> Finding:
+    if gap := _beyond_allow(line):
+        return Finding(None, gap)
+    used: dict[str, None] = {}
+    for words in line.written:
+        pattern = next((pattern for pattern in allow if pattern.covers(words)), None)
+        if pattern is None:
+            return Finding(None, f"No pattern matches {shown(words)}.")
+        used[pattern.text] = None
+    names = ", ".join(shown(text) for text in list(used)[:5]) + ", …" * (len(used) > 5)
+    return Finding("auto_approve", f"Every command is allowed, by {names}.")
+
+
+def _beyond_allow(line: Line) -> str | None:
+    if line.doubt:
+        return "No allow pattern covers a line that cannot be read in full."
+    if line.outside is not None:
+        return (
+            f"No allow pattern covers a redirection to {shown(line.outside)},"
+            " which may be outside the workspace."
+        )
+    return None if line.written else "The line holds no command for a pattern to match."
+
+
+def _narrowest_arguments(facts: Facts) -> list[str]:
+    match facts.action_type:
+        case "terminal":
+            line = read_line(facts.command or "")
+            if gap := _beyond_allow(line):
+                raise NotAllowable(gap)
+            return list(dict.fromkeys(map(_spelled_out, line.written)))
+        case "write_file":
+            return [_literal_glob(posixpath.normpath(facts.path or ""))]
+        case "git_merge":
+            return [_literal_glob(_branch(facts))]
+    return [""]
+
+
+def _spelled_out(words: Words) -> str:
+    if any(word.computed for word in words):
+        raise NotAllowable(
+            f"{shown(words)} has a computed argument, so a rule for it would allow any value."
+            " Add a shorter pattern to the permissions if that is what you want."
+        )
+    return shlex.join(word.text for word in words)
+
+
+def _literal_glob(name: str) -> str:
+    if name in ("", ".") or is_outside(name):
+        raise NotAllowable(f"No allow pattern covers {shown(name)}: it is not inside the checkout.")
+    return glob.escape(name)
