@@ -1,0 +1,15 @@
+from hypothesis import HealthCheck, settings
+
+pytest_plugins = [
+    "tests.support.engine",
+    "tests.support.model",
+    "tests.support.nats",
+    "tests.support.postgres",
+    "tests.support.registry",
+]
+
+# The same examples on every run, however busy the machine is.
+settings.register_profile(
+    "repeatable", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("repeatable")

@@ -1,0 +1,9 @@
+"""Images that `tools/with-docker` provides, official or stand-in, under the same local names."""
+
+PYTHON = "crewdock-local/python:3.11"
+BUSYBOX = "crewdock-local/busybox:1"
+NATS = "crewdock-local/nats:2"
+POSTGRES = "crewdock-local/postgres:15"
+REGISTRY = "crewdock-local/registry:2"
+
+ALL = (PYTHON, BUSYBOX, NATS, POSTGRES, REGISTRY)
