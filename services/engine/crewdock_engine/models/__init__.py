@@ -1,0 +1,1 @@
+"""One call to a model: providers, retries, named failures and cost."""
