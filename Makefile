@@ -1,0 +1,60 @@
+# Every target installs what it lacks, and says so first. See docs/contributing.md.
+
+BIN := .venv/bin
+PYTEST_ARGS ?= --numprocesses auto --maxprocesses 4 --dist loadfile
+
+WEB_PACKAGES := apps/web/node_modules/.package-lock.json
+WEB_BUILD := services/api/crewdock_api/web/static/index.html
+WEB_SOURCES := $(shell find apps/web -name node_modules -prune -o -type f -print 2>/dev/null)
+HAS_WEB := $(wildcard apps/web/package.json)
+HAS_NPM := $(shell command -v npm)
+
+.PHONY: help demo test lint lint-python lint-web test-web test-python web pins
+.NOTPARALLEL:
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
+
+demo: .venv/.runtime $(if $(HAS_NPM),web) ## Take a sample project to a tested branch (scripted model)
+	@tools/install demo-programs
+	CREWDOCK_DEV_IMAGES=python CREWDOCK_DEMO_IMAGE=crewdock-local/python:3.11 \
+		tools/with-docker $(BIN)/crewdock demo $(DEMO_ARGS)
+
+test: lint test-web test-python ## Run every check and every test
+
+lint: lint-python lint-web ## Check style, types and imports
+
+lint-python: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+
+lint-web: $(if $(HAS_WEB),$(WEB_PACKAGES))
+	$(if $(HAS_WEB),cd apps/web && npm run lint && npm run typecheck)
+
+test-web: $(if $(HAS_WEB),$(WEB_PACKAGES)) ## Run the web app's unit tests
+	$(if $(HAS_WEB),cd apps/web && npm test </dev/null)
+
+test-python: .venv/.dev web ## Run pytest; PYTEST_ARGS picks the tests
+	@tools/install test-programs
+	tools/with-docker $(BIN)/pytest $(PYTEST_ARGS)
+
+web: $(if $(HAS_WEB),$(WEB_BUILD)) ## Build the web app into the api's package
+
+pins: ## Bring constraints.txt in line with pyproject.toml, keeping the pins that still fit
+	@tools/install pins $(PINS_ARGS)
+
+.venv/.runtime: pyproject.toml constraints.txt
+	@tools/install python
+	@touch $@
+
+.venv/.dev: pyproject.toml constraints.txt
+	@tools/install python --group dev
+	@touch $@ .venv/.runtime
+
+$(WEB_PACKAGES): apps/web/package.json apps/web/package-lock.json
+	@tools/install web
+
+$(WEB_BUILD): $(WEB_PACKAGES) $(WEB_SOURCES)
+	cd apps/web && npm run build
