@@ -13,16 +13,17 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from crewdock_cli.scripted import anthropic_wire, google_wire, openai_wire
+from crewdock_cli.scripted import anthropic_wire, google_wire, openai_wire, responses_wire
 from crewdock_cli.scripted.conversation import Conversation, Json
 from crewdock_cli.scripted.replies import Script, Status, settle
-from crewdock_cli.scripted.responses import error_response, reply_response
+from crewdock_cli.scripted.delivery import error_response, reply_response
 from crewdock_cli.scripted.rules import Malformed
 from crewdock_cli.scripted.wire import Wire
 
 BACKLOG = 2048
 WIRE_BY_PATH_END: dict[str, Wire] = {
     "/chat/completions": openai_wire,
+    "/responses": responses_wire,
     "/v1/messages": anthropic_wire,
     ":generateContent": google_wire,
     ":streamGenerateContent": google_wire,
