@@ -1,0 +1,161 @@
+"""Proposed actions: their payloads, and the record of what became of them."""
+
+from datetime import datetime
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from crewdock_contracts import limits
+from crewdock_contracts.architecture import Image, ModuleName, Network, RepositoryPath, Resources
+from crewdock_contracts.base import Actor, Input, Message
+from crewdock_contracts.evidence import Suite
+from crewdock_contracts.limits import Command, FilePath, FileText, Title
+from crewdock_contracts.policy import ActionType, Reason, Role
+
+ActionStatus = Literal[
+    "pending", "denied", "rejected", "executing", "executed", "failed", "unknown"
+]
+UNSETTLED: tuple[ActionStatus, ...] = ("pending", "executing")
+
+
+class Terminal(Input):
+    command: Command
+    timeout_s: int = Field(limits.DEFAULT_COMMAND_SECONDS, ge=1, le=limits.COMMAND_SECONDS)
+
+
+class WriteFile(Input):
+    """Writes `content`, or replaces the one occurrence of `old` with `new`."""
+
+    path: FilePath
+    content: FileText | None = None
+    old: FileText | None = None
+    new: FileText | None = None
+
+    @model_validator(mode="after")
+    def _writes_or_edits(self) -> Self:
+        given = (self.content is not None, self.old is not None, self.new is not None)
+        if given not in ((True, False, False), (False, True, True)):
+            raise ValueError("give either content, or both old and new")
+        return self
+
+
+class GitCommit(Input):
+    message: str
+    branch: str
+
+
+class GitMerge(Input):
+    commit: str
+    into: str
+    message: str
+    pull_request_id: str | None = None
+
+
+class RunSetup(Input):
+    branch: str
+    start_from: str
+    suites: list[Suite]
+
+
+class RunGate(Input):
+    commit: str
+    base: str | None = None
+    suites: list[Suite] = []
+    infra: bool = False
+
+
+class OpenPr(Input):
+    title: str
+    body: str
+    branch: str
+    commit: str
+
+
+class InfraFile(Input):
+    path: RepositoryPath
+    content: FileText
+
+
+class OpenInfraPr(Input):
+    title: Title
+    files: list[InfraFile] = Field(min_length=1, max_length=100)
+
+
+class PlannedTask(Input):
+    title: Title = Field(description="Unique within the plan.")
+    module: ModuleName
+    description: str = Field(description="All that the dev agent will be told about the task.")
+    depends_on: list[str | int] = Field([], description="Titles of tasks to be merged first.")
+
+
+class ExecutionPlan(Input):
+    tasks: list[PlannedTask] = Field(min_length=1, max_length=500)
+    agents: int | None = Field(None, ge=1, le=500, description="How many may work at once.")
+
+
+class ContainerStart(Input):
+    image: Image
+    rationale: str = ""
+    network: Network = "none"
+    resources: Resources = Resources()
+
+
+class ContainerStartViaRunner(Input):
+    rationale: str = ""
+    image: Image | None = None
+    """Filled in by the api from the decided image, so that the approval shows it."""
+    resources: Resources = Resources()
+
+
+class ContainerStop(Input):
+    pass
+
+
+class ContainerRemove(Input):
+    pass
+
+
+class ContainerNetwork(Input):
+    network: Network = "egress"
+    """`egress` grants it and `none` revokes it."""
+
+
+PAYLOADS: dict[ActionType, type[Input]] = {
+    "terminal": Terminal,
+    "write_file": WriteFile,
+    "git_commit": GitCommit,
+    "git_merge": GitMerge,
+    "run_setup": RunSetup,
+    "run_gate": RunGate,
+    "open_pr": OpenPr,
+    "open_infra_pr": OpenInfraPr,
+    "propose_execution_plan": ExecutionPlan,
+    "container_start": ContainerStart,
+    "container_start_via_runner": ContainerStartViaRunner,
+    "container_stop": ContainerStop,
+    "container_remove": ContainerRemove,
+    "container_network": ContainerNetwork,
+}
+
+
+class Action(Message):
+    id: str
+    project_id: str
+    session_id: str
+    task_id: str | None
+    type: ActionType
+    status: ActionStatus
+    proposed_by: Actor
+    payload: dict[str, Any]
+    reasons: list[Reason]
+    minimum_role: Role
+    """What it takes to approve or reject it."""
+    result: dict[str, Any] | None
+    """Null until it ends. Anything but `executed` has an `error` in it that says why."""
+    decided_by: str | None
+    created_at: datetime
+    ended_at: datetime | None
+
+    @property
+    def error(self) -> str:
+        return str((self.result or {}).get("error", ""))

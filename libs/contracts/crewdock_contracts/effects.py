@@ -1,0 +1,234 @@
+"""What the api asks a broker to do once policy has allowed it, and what comes back.
+
+A project's sandbox sees `/workspace/<checkout>` for each checkout. A task's checkout is named
+after the task; work that belongs to no task uses `PROJECT_CHECKOUT`, a copy of the default branch.
+"""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from crewdock_contracts.actions import InfraFile, Terminal, WriteFile
+from crewdock_contracts.architecture import Image, Resources
+from crewdock_contracts.base import Input, Message, Mode
+from crewdock_contracts.evidence import Check, Suite
+
+PROJECT_CHECKOUT = "project"
+
+Id = Annotated[str, Field(pattern=r"^[a-z0-9_-]{1,80}$")]
+
+
+class Forge(Input):
+    """Where pull requests go. The token is the broker's, set for this host."""
+
+    kind: Literal["github", "gitea"]
+    url: str = Field(pattern=r"^https?://[^\s@?#]+$", description="Such as https://github.com.")
+    repository: str = Field(pattern=r"^[\w.-]+/[\w.-]+$", description="owner/name")
+
+
+class Site(Message):
+    """All that a broker is told about a project."""
+
+    installation: Id
+    project_id: Id
+    mode: Mode
+    repository: str | None = None
+    """A path or git URL to import, in `container` mode."""
+    path: str | None = None
+    """The user's folder, in `mounted` mode. A runner knows its own."""
+    forge: Forge | None = None
+
+
+class StartContainer(Message):
+    """Starts, adopts or (for another image or other resources) replaces the container."""
+
+    kind: Literal["start_container"] = "start_container"
+    image: Image
+    resources: Resources
+
+
+class ContainerStarted(Message):
+    container_id: str
+    image_id: str
+    network: bool
+    """True only when a container that had been granted it was started again."""
+
+
+class StopContainer(Message):
+    kind: Literal["stop_container"] = "stop_container"
+
+
+class RemoveContainer(Message):
+    kind: Literal["remove_container"] = "remove_container"
+
+
+class SetNetwork(Message):
+    kind: Literal["set_network"] = "set_network"
+    connected: bool
+
+
+class RunCommand(Message):
+    kind: Literal["run_command"] = "run_command"
+    checkout: Id
+    terminal: Terminal
+
+
+class CommandResult(Message):
+    exit_code: int
+    output: str
+    timed_out: bool = False
+    interrupted: bool = False
+    dropped_bytes: int = 0
+
+
+class ChangeFile(Message):
+    kind: Literal["change_file"] = "change_file"
+    checkout: Id
+    change: WriteFile
+
+
+class FileChanged(Message):
+    path: str
+    bytes: int
+
+
+class PrepareCheckout(Message):
+    """Makes the checkout unless it exists, then runs each suite's setup command in it.
+
+    `branch` is made from `start_from`, and that from the default branch, where they are missing.
+    """
+
+    kind: Literal["prepare_checkout"] = "prepare_checkout"
+    checkout: Id
+    branch: str
+    start_from: str
+    suites: list[Suite]
+
+
+class CheckoutPrepared(Message):
+    base: str
+    """The commit of `start_from` that `branch` has in its history."""
+    checks: list[Check]
+    """One per setup command. A failure in a module that has no files yet is `not_run`."""
+
+
+class Commit(Message):
+    """Commits all of a checkout that git does not ignore, concluding a conflicted merge."""
+
+    kind: Literal["commit"] = "commit"
+    checkout: Id
+    branch: str
+    message: str
+    author: str
+
+
+class Committed(Message):
+    commit: str
+    """The branch's head afterwards, new or not."""
+    changed: bool
+    conflicts: list[str] = []
+    """Files that still hold the markers of a merge. Nothing is committed while there are any."""
+
+
+class Gate(Message):
+    """Answers with a `GateReport`. Failed checks are findings: the effect is still `executed`.
+
+    Each suite is set up and tested in the sandbox, on a clean checkout of `commit`. With a `base`,
+    the change since their merge base is scanned for secrets and for changed tests. With `infra`,
+    the Dockerfiles, compose files and workflows in that change are checked.
+    """
+
+    kind: Literal["gate"] = "gate"
+    commit: str
+    base: str | None
+    suites: list[Suite]
+    infra: bool
+
+
+class Merge(Message):
+    """Merges exactly `commit` into the branch `into`, by fast-forward where that is possible.
+
+    With a `checkout`, which is that of `into`, its files follow the branch, and a conflict is left
+    in them as markers for the next `Commit` to conclude. Without one, a conflict changes nothing.
+    """
+
+    kind: Literal["merge"] = "merge"
+    commit: str
+    into: str
+    message: str
+    checkout: Id | None = None
+    forge_number: int | None = None
+    """Merge this pull request on the forge, then fetch the result."""
+
+
+class Merged(Message):
+    commit: str
+    """The head of `into` afterwards."""
+    conflicts: list[str] = []
+
+
+class OpenPullRequest(Message):
+    """With a forge, pushes `branch` and opens its pull request, or updates the one that is open.
+
+    With `files`, first makes `branch` one commit on the default branch that holds them. With
+    `commit`, refuses unless that is the branch's head.
+    """
+
+    kind: Literal["open_pull_request"] = "open_pull_request"
+    branch: str
+    title: str
+    body: str
+    commit: str | None = None
+    files: list[InfraFile] = []
+
+
+class PullRequestOpened(Message):
+    commit: str
+    base_branch: str
+    base: str
+    """The merge base with the default branch."""
+    number: int | None = None
+    url: str | None = None
+
+
+Effect = Annotated[
+    StartContainer
+    | StopContainer
+    | RemoveContainer
+    | SetNetwork
+    | RunCommand
+    | ChangeFile
+    | PrepareCheckout
+    | Commit
+    | Gate
+    | Merge
+    | OpenPullRequest,
+    Field(discriminator="kind"),
+]
+
+
+class Execute(Message):
+    """May arrive any number of times. The effect runs at most once for an action."""
+
+    action_id: Id
+    session_id: str
+    site: Site
+    effect: Effect
+
+
+class Cancel(Message):
+    """Ends the action's process tree. An action that has not arrived yet will never start."""
+
+    action_id: Id
+    site: Site
+
+
+class Outcome(Message):
+    action_id: str
+    project_id: str
+    status: Literal["executed", "failed", "unknown"]
+    result: dict[str, Any]
+    """The effect's own result type when `executed`, else `{"error": "why"}`.
+
+    A command that ran is `executed` whatever its exit code, also when it timed out or was stopped.
+    """

@@ -1,0 +1,145 @@
+"""What a broker can be asked that needs no decision, and what it reports unasked."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from crewdock_contracts.actions import InfraFile
+from crewdock_contracts.architecture import Architecture
+from crewdock_contracts.base import Message
+from crewdock_contracts.effects import Id, Site
+from crewdock_contracts.evidence import Check
+
+
+class About(Message):
+    site: Site
+
+
+class Repository(Message):
+    default_branch: str
+    head: str
+    location: str
+    """A path on the broker's host that plain git can fetch from."""
+    left_out: list[str] = []
+    """Sentences on what the import did not bring: uncommitted changes, submodules, LFS."""
+
+
+class ReadFile(Message):
+    kind: Literal["read"] = "read"
+    path: str
+    start_line: int = Field(1, ge=1)
+    line_count: int | None = Field(None, ge=1)
+
+
+class ListFiles(Message):
+    kind: Literal["list"] = "list"
+    path: str = "."
+    glob: str | None = None
+
+
+class SearchFiles(Message):
+    kind: Literal["search"] = "search"
+    pattern: str
+    """An extended regular expression."""
+    path: str = "."
+    glob: str | None = None
+
+
+FileQuery = Annotated[ReadFile | ListFiles | SearchFiles, Field(discriminator="kind")]
+
+
+class Look(About):
+    query: FileQuery
+    checkout: Id | None = None
+    """Without one, the default branch as committed."""
+
+
+class Text(Message):
+    """Ready to show to a model: verbatim, within its limit, and saying so if it was cut."""
+
+    text: str
+
+
+class Compare(About):
+    base: str
+    commit: str
+
+
+class FileDiff(Message):
+    path: str
+    status: Literal["added", "modified", "deleted", "renamed"]
+    old_path: str | None = None
+    additions: int
+    deletions: int
+    patch: str
+    """Unified hunks. Empty for a binary file."""
+    truncated: bool = False
+
+
+class Diff(Message):
+    files: list[FileDiff]
+
+
+class Draft(Message):
+    architecture: Architecture | None
+    sources: list[str]
+    """The files that it was derived from."""
+
+
+class Validate(Message):
+    file: InfraFile
+
+
+class Checks(Message):
+    checks: list[Check]
+
+
+class UploadPack(About):
+    """One exchange of git's smart HTTP protocol, for fetching."""
+
+    advertise: bool
+    protocol: str | None = None
+    body_base64: str = ""
+
+
+class Pack(Message):
+    body_base64: str
+
+
+class Discard(About):
+    checkout: Id
+
+
+class Observed(Message):
+    """What Docker says of a project's container, whatever the record says."""
+
+    project_id: str
+    state: Literal["running", "exited", "missing"]
+    container_id: str | None = None
+    image: str | None = None
+    network: bool = False
+    cause: str | None = None
+    """Why it is not running: the exit code, out of memory, removed."""
+
+
+class Progress(Message):
+    """Live and never stored: a command's new output, or the whole current state of a pull."""
+
+    project_id: str
+    session_id: str
+    action_id: str
+    kind: Literal["output", "pull"]
+    text: str
+    percent: float | None = None
+
+
+class Presence(Message):
+    """Each process says this every second, and once more when it leaves."""
+
+    service: Literal["api", "engine", "broker", "outbox-relay", "runner"]
+    instance: str
+    version: str
+    leaving: bool = False
+    problems: list[str] = []
+    """What keeps it from doing its job, and how to mend that."""
+    details: dict[str, str] = {}

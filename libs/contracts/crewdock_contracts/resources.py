@@ -1,0 +1,266 @@
+"""What the HTTP API answers."""
+
+from datetime import datetime
+from typing import Any, Generic, Literal, TypeVar
+
+from crewdock_contracts.architecture import Architecture, Network, ProjectImage
+from crewdock_contracts.base import Actor, Message, Mode
+from crewdock_contracts.effects import Forge
+from crewdock_contracts.events import (
+    AgentState,
+    ContainerStatus,
+    PullRequestStatus,
+    TaskStatus,
+    TurnKind,
+)
+from crewdock_contracts.evidence import Evidence
+from crewdock_contracts.policy import ActionType, AutonomyRule, Decision, Permissions, Role, Verdict
+from crewdock_contracts.queries import Observed, Presence, Progress, Repository
+
+Item = TypeVar("Item")
+
+
+class Page(Message, Generic[Item]):
+    items: list[Item]
+    more: bool = False
+
+
+class User(Message):
+    id: str
+    name: str
+    role: Role
+
+
+class NewUser(User):
+    token: str
+
+
+class Token(Message):
+    id: str
+    label: str
+    kind: Literal["api", "browser", "login", "runner"]
+    project_id: str | None
+    created_at: datetime
+    expires_at: datetime | None
+
+
+class NewToken(Message):
+    id: str
+    token: str
+
+
+class LoginLink(Message):
+    path: str
+    """`/login#<code>`. It works once, within a quarter of an hour."""
+
+
+class Member(Message):
+    user_id: str
+    name: str
+    role: Role
+
+
+class AuditEntry(Message):
+    id: str
+    type: str
+    project_id: str | None
+    actor: Actor
+    payload: dict[str, Any]
+    at: datetime
+
+
+class Project(Message):
+    id: str
+    name: str
+    mode: Mode
+    repository: str | None
+    path: str | None
+    forge: Forge | None
+    max_dev_agents: int
+    budget_usd: float | None
+    protected_branches: list[str]
+    models: dict[str, str]
+    """`provider:name` by agent. `*` stands for every agent, `dev-<module>` for every dev agent."""
+    imported: Repository | None
+    repository_error: str | None
+    role: Role
+    """The caller's role in this project."""
+    created_at: datetime
+
+
+class ProjectArchitecture(Architecture):
+    version: int
+    confirmed: bool
+    image: ProjectImage | None
+
+
+class PermissionsVersion(Permissions):
+    version: int
+
+
+class AutonomyChanged(AutonomyRule):
+    still_apply: list[AutonomyRule]
+    """After a change of `*`: the agent's specific rules that differ from it, and still win."""
+
+
+class Replayed(Message):
+    action_id: str
+    type: ActionType
+    summary: str
+    was: Verdict
+    would_be: Decision
+
+
+class Replay(Page[Replayed]):
+    examined: int
+
+
+class Spend(Message):
+    agent: str
+    calls: int
+    unpriced_calls: int
+    input_tokens: int
+    output_tokens: int
+    cost_usd: float
+
+
+class Container(Message):
+    project_id: str
+    project_name: str
+    mode: Mode
+    status: ContainerStatus | None
+    image: str | None
+    image_id: str | None
+    container_id: str | None
+    network: Network
+    failure_reason: str | None
+    observed: Observed | None
+    """Null when the broker could not be asked."""
+    pull: Progress | None
+    unavailable: dict[str, str]
+    """Why each of `start`, `stop`, `remove`, `grant` and `revoke` cannot work now, if it cannot."""
+
+
+class QueuedInput(Message):
+    id: str
+    kind: TurnKind
+    text: str
+
+
+class SessionAgent(Message):
+    agent: str
+    active: bool
+    status: AgentState
+    queued: list[QueuedInput]
+
+
+class Session(Message):
+    id: str
+    project_id: str
+    title: str | None
+    status: Literal["open", "closed"]
+    opened_by: str
+    branch: str
+    last_seq: int
+    created_at: datetime
+
+
+class SessionDetail(Session):
+    agents: list[SessionAgent]
+    recipient: str | None
+    """The most recently activated agent that converses."""
+    busy: bool
+    """Whether anything is under way that needs no person: a turn or an executing action."""
+    cost_usd: float
+
+
+class Accepted(Message):
+    id: str
+    """Of the turn that it started, or of its place in the queue."""
+    queued: bool
+
+
+class Stopped(Message):
+    stopped: bool
+
+
+class Handoff(Message):
+    id: str
+    session_id: str
+    from_agent: str | None
+    to_agent: str
+    status: Literal["pending", "accepted", "superseded", "abandoned"]
+    created_at: datetime
+
+
+class Task(Message):
+    id: str
+    session_id: str
+    title: str
+    description: str
+    module: str
+    agent: str
+    depends_on: list[str]
+    status: TaskStatus
+    detail: str | None
+    """What it waits for, or why it is blocked."""
+    branch: str
+    commit: str | None
+    summary: str | None
+    corrections: int
+    evidence: Evidence
+    waivable: bool
+
+
+class Comment(Message):
+    id: str
+    author: str
+    text: str
+    path: str | None
+    line: int | None
+    created_at: datetime
+
+
+class PullRequest(Message):
+    id: str
+    project_id: str
+    session_id: str
+    kind: Literal["infra", "code"]
+    title: str
+    body: str
+    status: PullRequestStatus
+    detail: str | None
+    branch: str
+    base_branch: str
+    base: str
+    commit: str
+    url: str | None
+    evidence: Evidence
+    comments: list[Comment]
+    created_at: datetime
+
+
+class LiveTurn(Message):
+    id: str
+    project_id: str
+    session_id: str
+    agent: str
+    state: str
+    engine: str | None
+    created_at: datetime
+
+
+class Outbox(Message):
+    waiting: int
+    parked: int
+    lag_s: float
+
+
+class Status(Message):
+    ready: bool
+    version: str
+    missing: list[str]
+    """Services of which no process answers."""
+    services: list[Presence]
+    outbox: Outbox
+    turns: list[LiveTurn]

@@ -1,0 +1,169 @@
+"""One contract for each subject: its types, who sends, who receives, and how it is delivered.
+
+Handlers, clients, the AsyncAPI document and the NATS permissions all come from here.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Generic, Literal, TypeVar
+
+from crewdock_contracts import effects, queries, turns
+from crewdock_contracts.actions import Action
+from crewdock_contracts.base import Empty, Message
+
+Service = Literal["api", "engine", "broker", "outbox-relay"]
+SERVICES: tuple[Service, ...] = ("api", "engine", "broker", "outbox-relay")
+API, ENGINE, BROKER, RELAY = SERVICES
+
+Delivery = Literal["request", "at_least_once", "at_most_once", "broadcast"]
+
+In = TypeVar("In", bound=Message)
+Out = TypeVar("Out", bound=Message)
+
+CONTRACTS: dict[str, "Contract[Any, Any]"] = {}
+
+
+@dataclass(frozen=True)
+class Contract(Generic[In, Out]):
+    name: str
+    message: type[In]
+    reply: type[Out]
+    senders: tuple[Service, ...]
+    receiver: Service
+    summary: str
+    delivery: Delivery = "request"
+    timeout_s: float = 10
+
+    def __post_init__(self) -> None:
+        CONTRACTS[self.name] = self
+
+    def subject(self, broker: str = "*") -> str:
+        """Brokers are addressed one by one, because a project stays with its files."""
+        prefix = f"broker.{broker}." if self.receiver == BROKER else ""
+        return f"crewdock.{prefix}{self.name}"
+
+
+def _of_api(name: str, message: type[In], reply: type[Out], summary: str) -> Contract[In, Out]:
+    return Contract(name, message, reply, (ENGINE,), API, summary)
+
+
+def _of_broker(
+    name: str, message: type[In], reply: type[Out], summary: str, timeout_s: float = 30
+) -> Contract[In, Out]:
+    return Contract(name, message, reply, (API,), BROKER, summary, timeout_s=timeout_s)
+
+
+def _broadcast(
+    name: str, message: type[In], senders: tuple[Service, ...], receiver: Service, summary: str
+) -> Contract[In, Empty]:
+    return Contract(name, message, Empty, senders, receiver, summary, "broadcast")
+
+
+# Through the outbox
+
+TURN_READY = Contract(
+    "turn.ready",
+    turns.TurnRef,
+    Empty,
+    (RELAY,),
+    ENGINE,
+    "A turn waits for an engine.",
+    "at_least_once",
+)
+CONTAINER_RUNNING = Contract(
+    "container.running",
+    turns.ContainerRunning,
+    Empty,
+    (RELAY,),
+    ENGINE,
+    "A container is recorded running. One consumer wakes dev agents; one offers the Dev Lead.",
+    "at_most_once",
+)
+
+# An engine asks the api. Each of these may be sent again after a failure.
+
+CLAIM_TURN = _of_api("turn.claim", turns.ClaimTurn, turns.Claimed, "Take a turn's lease.")
+HEARTBEAT = _of_api("turn.heartbeat", turns.Heartbeat, turns.Lost, "Renew an engine's leases.")
+READ_HISTORY = _of_api("turn.history", turns.ReadHistory, turns.History, "Read a thread.")
+READ_CONTEXT = _of_api("turn.context", turns.Leased, turns.Context, "Read the project's state.")
+WRITE = _of_api("turn.write", turns.Write, turns.Written, "Append to the log.")
+SUSPEND = _of_api("turn.suspend", turns.Suspend, turns.Suspended, "Wait for a decision.")
+RELEASE = _of_api("turn.release", turns.Write, Empty, "Hand a turn to another engine.")
+END_TURN = _of_api("turn.end", turns.EndTurn, Empty, "End a turn.")
+PROPOSE = _of_api("action.propose", turns.Propose, Action, "Propose an action.")
+AWAIT_ACTION = _of_api("action.await", turns.AwaitAction, Action, "Wait for an action to end.")
+RECORD_ARTIFACT = _of_api(
+    "artifact.record", turns.RecordArtifact, turns.Artifact, "Record a version of an artifact."
+)
+LOOK_AROUND = Contract(
+    "turn.look",
+    turns.LookAround,
+    queries.Text,
+    (ENGINE,),
+    API,
+    "Read, list or search files.",
+    timeout_s=40,
+)
+VALIDATE_FILE = Contract(
+    "turn.validate",
+    turns.ValidateFile,
+    queries.Checks,
+    (ENGINE,),
+    API,
+    "Check an infra file.",
+    timeout_s=40,
+)
+OFFER_DEV_LEAD = _of_api(
+    "handoff.offer_dev_lead", turns.CheckProject, turns.Checked, "Offer the Dev Lead if it is due."
+)
+WAKE_DEV_AGENTS = _of_api(
+    "dev.wake", turns.CheckProject, turns.Checked, "Start the tasks that waited for a container."
+)
+
+# The api asks a broker
+
+EXECUTE = _of_broker("execute", effects.Execute, Empty, "Start an action's effect.", 10)
+CANCEL = _of_broker("cancel", effects.Cancel, Empty, "End a running action.", 5)
+ENSURE_REPOSITORY = _of_broker(
+    "repository.ensure", queries.About, queries.Repository, "Import or create it, once.", 900
+)
+LOOK = _of_broker("files.look", queries.Look, queries.Text, "Read, list or search files.")
+COMPARE = _of_broker("repository.diff", queries.Compare, queries.Diff, "Diff two commits.")
+DRAFT = _of_broker(
+    "repository.draft", queries.About, queries.Draft, "Derive an architecture from manifests."
+)
+UPLOAD_PACK = _of_broker(
+    "repository.upload_pack", queries.UploadPack, queries.Pack, "Serve a git fetch.", 300
+)
+VALIDATE = _of_broker("files.validate", queries.Validate, queries.Checks, "Check an infra file.")
+OBSERVE = _of_broker(
+    "container.observe", queries.About, queries.Observed, "Ask Docker about the container.", 5
+)
+DISCARD = _of_broker(
+    "checkout.discard", queries.Discard, Empty, "Remove a finished task's checkout.", 120
+)
+PURGE = _of_broker(
+    "project.purge", queries.About, Empty, "Remove a deleted project's container and files.", 120
+)
+
+# A broker tells the api
+
+REPORT_OUTCOME = Contract(
+    "action.outcome", effects.Outcome, Empty, (BROKER,), API, "An action's effect has ended."
+)
+REPORT_CONTAINER = Contract(
+    "container.observed",
+    queries.Observed,
+    Empty,
+    (BROKER,),
+    API,
+    "A container died or was removed, and not by an action.",
+)
+
+# Hints to every replica. Losing one costs only time.
+
+PRESENCE = _broadcast("presence", queries.Presence, SERVICES, API, "A process is alive.")
+PROGRESS = _broadcast("action.progress", queries.Progress, (BROKER,), API, "Output or a pull.")
+TEXT_DELTA = _broadcast("turn.delta", turns.TextDelta, (ENGINE,), API, "A model's next words.")
+LOG_GREW = _broadcast("log.grew", turns.LogGrew, (API,), API, "A session has new events.")
+LEASE_REVOKED = _broadcast("turn.revoked", turns.Lease, (API,), ENGINE, "Drop this turn now.")
+OUTBOX_GREW = _broadcast("outbox.grew", Empty, (API,), RELAY, "The outbox has new rows.")

@@ -1,0 +1,72 @@
+"""Puts one outbox row on NATS."""
+
+from typing import Any
+
+from nats.js import api as jetstream
+from nats.js.errors import NoStreamResponseError
+from pydantic_core import to_json
+from sqlalchemy import Row
+
+from crewdock_contracts.subjects import CONTRACTS, RELAY
+from crewdock_runtime.bus import STREAM, Bus, delivery_subject
+from crewdock_runtime.tracing import span, trace_headers
+
+RELAYED = {
+    name: contract
+    for name, contract in CONTRACTS.items()
+    if RELAY in contract.senders and contract.delivery != "broadcast"
+}
+_DURABLE = [contract for contract in RELAYED.values() if contract.delivery == "at_least_once"]
+
+
+class Delivery:
+    def __init__(self, bus: Bus) -> None:
+        self._client = bus.client
+        self._jetstream = bus.client.jetstream(timeout=3)
+        self._declared = False
+
+    def obstacle(self, row: Row[Any]) -> str | None:
+        """Why the row can never be sent, if that is so."""
+        if row.contract not in RELAYED:
+            return f"This relay does not know the subject {row.contract}."
+        if len(to_json([row.body, row.headers])) + 1024 > self._client.max_payload:
+            return "It is larger than the NATS server takes."
+        return None
+
+    async def store(self, row: Row[Any]) -> None:
+        """Returns once JetStream has it. A repeat is dropped there by its id."""
+        if not self._declared:
+            await self._declare()
+        with span("outbox.send", row.headers):
+            headers = {**trace_headers(), "Nats-Msg-Id": row.id}
+            try:
+                await self._jetstream.publish(
+                    RELAYED[row.contract].subject(), to_json(row.body), headers=headers
+                )
+            except NoStreamResponseError:
+                self._declared = False
+                raise
+
+    async def publish(self, row: Row[Any]) -> None:
+        with span("outbox.send", row.headers):
+            subject = RELAYED[row.contract].subject()
+            await self._client.publish(subject, to_json(row.body), headers=trace_headers() or None)
+
+    async def _declare(self) -> None:
+        await self._jetstream.add_stream(
+            name=STREAM,
+            subjects=[contract.subject() for contract in _DURABLE],
+            retention=jetstream.RetentionPolicy.WORK_QUEUE,
+            max_age=3600,
+        )
+        for contract in _DURABLE:
+            await self._jetstream.add_consumer(
+                STREAM,
+                durable_name=contract.name.replace(".", "-"),
+                filter_subject=contract.subject(),
+                deliver_subject=delivery_subject(contract),
+                deliver_group=contract.receiver,
+                ack_policy=jetstream.AckPolicy.EXPLICIT,
+                ack_wait=10,
+            )
+        self._declared = True
