@@ -1,0 +1,3 @@
+from crewdock_cli.main import main
+
+main()

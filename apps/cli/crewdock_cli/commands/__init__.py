@@ -1,0 +1,1 @@
+"""The commands: their arguments, and one call each to the code that does the work."""

@@ -1,0 +1,79 @@
+"""Commands that start and prepare the services."""
+
+import os
+import threading
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from crewdock_cli.errors import CannotContinue
+from crewdock_cli.terminal import say
+from crewdock_contracts.subjects import SERVICES, Service
+
+DEFAULT_PORT = 8700
+
+_PACKAGES = {
+    "api": "crewdock_api",
+    "engine": "crewdock_engine",
+    "broker": "crewdock_broker",
+    "outbox-relay": "crewdock_relay",
+}
+
+
+def up(
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, envvar="CREWDOCK_PORT", help="0 takes a free one.")
+    ] = DEFAULT_PORT,
+) -> None:
+    """Run the four services on this machine, until Ctrl-C."""
+    from crewdock_cli.connection import login_url, warn_of_problems
+    from crewdock_cli.signals import until_interrupted
+    from crewdock_cli.stack.stack import running
+
+    with until_interrupted(), running(os.environ, port) as stack:
+        say(("Crewdock is up at ", "bold"), stack.api.url)
+        say("Log in (the link works once): ", login_url(stack.api))
+        say("Logs: ", str(stack.logs))
+        warn_of_problems(stack.api)
+        threading.Event().wait()
+
+
+def serve(service: Service) -> None:
+    """Run one service, as a cluster does."""
+    import_module(f"{_PACKAGES[service]}.main").main()
+
+
+def migrate() -> None:
+    """Bring the database's schema up to date."""
+    from sqlalchemy.exc import SQLAlchemyError
+
+    from crewdock_runtime.settings import DatabaseSettings
+
+    url = DatabaseSettings().database
+    from crewdock_api.record.migrate import migrate as upgrade
+
+    try:
+        upgrade(url)
+    except (OSError, ValueError, SQLAlchemyError) as error:
+        cause = getattr(error, "orig", None) or error
+        raise CannotContinue(f"Cannot migrate {url} (CREWDOCK_DATABASE_URL): {cause}") from None
+    say("The database is up to date.")
+
+
+def nats_config(
+    listen: Annotated[str, typer.Option(help="The address to listen on.")] = "0.0.0.0:4222",
+    store_dir: Annotated[str, typer.Option(help="Where JetStream keeps its files.")] = "/data",
+) -> None:
+    """Print a NATS configuration with a user for each service.
+
+    Passwords come from CREWDOCK_NATS_API_PASSWORD, CREWDOCK_NATS_ENGINE_PASSWORD,
+    CREWDOCK_NATS_BROKER_PASSWORD and CREWDOCK_NATS_OUTBOX_RELAY_PASSWORD.
+    """
+    from crewdock_runtime.nats_config import server_config
+
+    names = {each: f"CREWDOCK_NATS_{each.upper().replace('-', '_')}_PASSWORD" for each in SERVICES}
+    if unset := [name for name in names.values() if not os.environ.get(name)]:
+        raise CannotContinue(f"Set a password for each service. Missing: {', '.join(unset)}")
+    passwords = {service: os.environ[name] for service, name in names.items()}
+    typer.echo(server_config(passwords, listen, store_dir), nl=False)

@@ -1,0 +1,46 @@
+"""The `crewdock` command. Each command imports what it needs when it runs, to keep start-up short."""
+
+import os
+import sys
+
+import typer
+
+from crewdock_cli.commands import services
+from crewdock_cli.errors import CannotContinue, message_of
+from crewdock_cli.explain import explain
+from crewdock_cli.terminal import say
+from crewdock_runtime.environment import data_dir, load_env_file
+from crewdock_runtime.text import hold_secrets_of, without_credentials
+
+app = typer.Typer(
+    help="A team of LLM agents that takes a repository and a brief to a tested branch.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+policy_app = typer.Typer(help="Explain, apply and replay permissions.", no_args_is_help=True)
+policy_app.command()(explain)
+app.add_typer(policy_app, name="policy")
+
+for command in (services.up, services.serve, services.migrate, services.nats_config):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        _load_settings()
+        app(prog_name="crewdock")
+    except Exception as error:
+        if os.environ.get("CREWDOCK_LOG_LEVEL") == "debug":
+            raise
+        hold_secrets_of()
+        say(("error: ", "bold red"), without_credentials(message_of(error)), stderr=True)
+        sys.exit(1)
+
+
+def _load_settings() -> None:
+    try:
+        load_env_file()
+    except ValueError:
+        file = os.environ.get("CREWDOCK_ENV_FILE") or data_dir() / ".env"
+        raise CannotContinue(f"{file} is not UTF-8 text. Save it as UTF-8.") from None

@@ -1,0 +1,1 @@
+"""The four services and their bus as child processes of one command."""
