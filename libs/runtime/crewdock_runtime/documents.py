@@ -8,11 +8,12 @@ from typing import Any, TypeVar
 import yaml
 from pydantic import BaseModel, ValidationError
 
+from crewdock_contracts.limits import JSON_DEPTH
+
 M = TypeVar("M", bound=BaseModel)
 
-MAX_DEPTH = 64
 _MAX_PROBLEMS = 20
-_TOO_DEEP = f"values are nested more than {MAX_DEPTH} deep"
+_TOO_DEEP = f"values are nested more than {JSON_DEPTH} deep"
 
 
 class BadDocument(ValueError):
@@ -60,18 +61,9 @@ def _key(key: str) -> str:
 
 def _suggestion(location: Sequence[str | int], model: type[BaseModel]) -> str:
     schema = model.model_json_schema()
-    for step in location[:-1]:
-        if isinstance(step, str):
-            return _suggest(str(location[-1]), _nested_keys(schema))
-    return _suggest(str(location[-1]), schema.get("properties", {}))
-
-
-def _nested_keys(schema: dict[str, Any]) -> list[str]:
-    return [key for part in schema.get("$defs", {}).values() for key in part.get("properties", {})]
-
-
-def _suggest(key: str, known: Iterable[str]) -> str:
-    others = set(known) - {key}
+    owners = schema.get("$defs", {}).values() if len(location) > 1 else [schema]
+    key = str(location[-1])
+    others = {known for owner in owners for known in owner.get("properties", {})} - {key}
     return "".join(f"; did you mean {k}?" for k in get_close_matches(key[:80].lower(), others, 1))
 
 
@@ -107,7 +99,7 @@ def _unique_keys(pairs: list[tuple[str, object]]) -> dict[str, object]:
 
 def _check_depth(value: object) -> None:
     level = [value]
-    for _ in range(MAX_DEPTH):
+    for _ in range(JSON_DEPTH):
         level = [child for parent in level for child in _children(parent)]
     if any(isinstance(item, dict | list) for item in level):
         raise BadDocument(_TOO_DEEP)
@@ -139,7 +131,7 @@ def _check_events(events: Iterable[yaml.Event]) -> None:
     for event in events:
         depth += isinstance(event, yaml.CollectionStartEvent)
         depth -= isinstance(event, yaml.CollectionEndEvent)
-        if depth > MAX_DEPTH:
+        if depth > JSON_DEPTH:
             raise _at(event.start_mark, _TOO_DEEP)
         if isinstance(event, yaml.AliasEvent):
             cause = f"aliases such as *{event.anchor} are not supported; write the value out"

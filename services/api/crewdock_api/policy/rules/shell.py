@@ -17,6 +17,7 @@ from crewdock_api.policy.rules.wrappers import (
 )
 
 MAX_LAYERS = 12
+MAX_INNER_CHARACTERS = 128 * 1024
 _DEVICES = {"/dev/null", "/dev/stdout", "/dev/stderr", "/dev/fd/1", "/dev/fd/2"}
 
 
@@ -61,9 +62,10 @@ class _Findings:
     visited: set[tuple[Invocation, int]] = field(default_factory=set)
     targets: list[Word] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
+    inner_characters: int = 0
 
     def script(self, text: str, layer: int, *, written: bool = False) -> None:
-        if self.too_deep(layer):
+        if layer > 0 and not self.affords(len(text), layer):
             return
         script = parse(text)
         self.doubts += [f"{shown(text)} cannot be parsed: {flaw}" for flaw in script.flaws[:1]]
@@ -76,7 +78,7 @@ class _Findings:
             self.script(fragment, layer + 1, written=written)
 
     def command(self, invocation: Invocation, layer: int) -> None:
-        if not invocation.words or (invocation, layer) in self.visited or self.too_deep(layer):
+        if not invocation.words or (invocation, layer) in self.visited:
             return
         self.visited.add((invocation, layer))
         self.seen[invocation.words] = None
@@ -88,8 +90,10 @@ class _Findings:
 
     def unwrap(self, words: Words, fed: Word | None, layer: int) -> None:
         for inner in inner_commands(words):
+            if self.inner_characters > MAX_INNER_CHARACTERS:
+                return
             match inner:
-                case Runs(wrapped):
+                case Runs(wrapped) if self.affords(sum(len(word.text) for word in wrapped), layer):
                     self.command(Invocation(wrapped, fed), layer)
                 case Evaluates(script):
                     self.evaluate(script, words, layer)
@@ -103,10 +107,13 @@ class _Findings:
             self.doubts.append(f"{shown(by)} runs a script that is computed")
         self.script(script.text, layer)
 
-    def too_deep(self, layer: int) -> bool:
-        if layer > MAX_LAYERS:
-            self.doubts.append(f"The line wraps commands more than {MAX_LAYERS} deep")
-        return layer > MAX_LAYERS
+    def affords(self, characters: int, layer: int) -> bool:
+        """Each layer reads the rest of the line again, so layers and their size are bounded."""
+        self.inner_characters += characters
+        if characters and (layer > MAX_LAYERS or self.inner_characters > MAX_INNER_CHARACTERS):
+            self.doubts.append("The line wraps its commands too deeply to follow")
+            return False
+        return True
 
 
 def _leaves_workspace(words: Words) -> bool:

@@ -5,16 +5,13 @@ such place is either put right here or reported as a flaw, which sends the line 
 """
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import tree_sitter_bash
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
 
+from crewdock_api.policy.rules.grammar import parse_bash
 from crewdock_api.policy.rules.words import UNKNOWN, Word, Words, text_of, word_of
-
-_BASH = Language(tree_sitter_bash.language())
 
 _REDIRECTS = {"file_redirect", "heredoc_redirect", "herestring_redirect"}
 _COMMANDS = {"command", "declaration_command", "unset_command", "variable_assignments"}
@@ -22,6 +19,11 @@ _SEQUENCES = {"list", "pipeline", "negated_command", "redirected_statement"}
 _TEXT = {"word", "regex", "extglob_pattern", "string_content"}
 _WRITES = {">", ">>", ">|", "&>", "&>>", ">&"}
 
+_RUN_TOGETHER = "it is unclear where one of its commands or words ends"
+
+_BARE_SPACE = re.compile(r"(?<!\\)[ \t\n]")
+_DESCRIPTOR = re.compile(r"\d+|\{\w+\}")
+_NESTING = re.compile(r"""\\.|'[^']*+'|"(?:[^"\\]|\\.)*+"|[()]""", re.DOTALL)
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
 _SUBSTITUTION = re.compile(r"\\.|`((?:[^`\\]|\\.)*+)`|(\$\()", re.DOTALL)
 _ESCAPE_IN_BACKTICKS = re.compile(r"\\([$`\\])")
@@ -57,9 +59,9 @@ class _Reader:
             self.script.flaws.append("it holds a control character")
 
     def read(self) -> Script:
-        root = Parser(_BASH).parse(self.source).root_node
-        if root.has_error:
-            self.script.flaws.append("it is not valid shell")
+        self.source, root, flaw = parse_bash(self.source)
+        if flaw:
+            self.script.flaws.append(flaw)
         # A stack of our own: a line can nest far deeper than Python recurses.
         stack = [root]
         while stack:
@@ -85,6 +87,13 @@ class _Reader:
         elif kind == "test_command" and node.children[0].type == "[":
             self.script.fragments.append("test " + text_of(node)[1:].removesuffix("]"))
             return []
+        elif kind == "word" and _BARE_SPACE.search(text_of(node)):
+            self.script.flaws.append(_RUN_TOGETHER)
+        elif kind == "expansion":
+            self.substitutions_in(text_of(node).replace("<(", "$(").replace(">(", "$("))
+            return []
+        elif kind == "simple_expansion" and text_of(node).split()[1:] == ["$"]:
+            self.script.flaws.append("a lone $ stands before an expansion")
         elif kind in _TEXT:
             self.substitutions_in(text_of(node))
         elif kind == "comment":
@@ -99,26 +108,28 @@ class _Reader:
         parts = [child for child in node.children if child.type not in _REDIRECTS]
         parts += [stray for redirect in redirects for stray in _stray_arguments(redirect)]
         parts.sort(key=lambda part: part.start_byte)
-        self.prefixes.update(part.id for part in parts)
+        self.prefixes.update(part.id for part in parts if part.type == "variable_assignment")
         fed = next(filter(None, map(_fed_by, reversed(redirects))), None)
-        self.script.invocations += [Invocation(words, fed) for words in self.split(parts)]
+        starts = {redirect.start_byte for redirect in redirects}
+        parts = [part for part in parts if not (part.end_byte in starts and _is_descriptor(part))]
+        if words := self.spell(parts):
+            self.script.invocations.append(Invocation(words, fed))
 
-    def split(self, parts: list[Node]) -> Iterator[Words]:
-        """The grammar ends a word at a line continuation, and misses a newline before `\\`."""
+    def spell(self, parts: list[Node]) -> Words:
+        """The grammar ends a word at a line continuation; a shell does not."""
         groups: list[list[Node]] = []
         for part in (part for part in parts if part.end_byte > part.start_byte):
-            if groups and self.source[part.start_byte] == ord("\n"):
-                yield tuple(_spell(group) for group in groups)
-                groups = []
-            if groups and not self.gap(groups[-1][-1], part).replace(b"\\\n", b""):
+            if groups and not self.gap(groups[-1][-1], part):
                 groups[-1].append(part)
             else:
                 groups.append([part])
-        if groups:
-            yield tuple(_spell(group) for group in groups)
+        return tuple(word_of(*group) for group in groups)
 
     def gap(self, before: Node, after: Node) -> bytes:
-        return self.source[before.end_byte : after.start_byte]
+        gap = self.source[before.end_byte : after.start_byte].replace(b"\\\n", b"")
+        if b"\n" in gap and gap.isspace():
+            self.script.flaws.append(_RUN_TOGETHER)
+        return gap
 
     def attach_redirects(self, node: Node) -> None:
         """The grammar hangs them on the whole list or pipeline; they are its last command's."""
@@ -143,9 +154,16 @@ class _Reader:
             self.script.targets.append(target)
 
     def heredoc(self, node: Node) -> list[Node]:
-        body = _expanded_body(node)
-        self.substitutions_in(body or "")
+        self.substitutions_in(_expanded_body(node) or "")
+        indent = b"\t" if _child_text(node, "<<-") else b""
+        if not all(self.is_whole_line(c, indent) for c in node.children if c.type == "heredoc_end"):
+            self.script.flaws.append("a line of a here-document starts like its delimiter")
         return [child for child in node.named_children if child.type != "heredoc_body"]
+
+    def is_whole_line(self, node: Node, indent: bytes) -> bool:
+        line_start = self.source.rfind(b"\n", 0, node.start_byte) + 1
+        before = self.source[line_start : node.start_byte].strip(indent)
+        return not before and self.source[node.end_byte : node.end_byte + 1] in b"\n)"
 
     def substitutions_in(self, text: str) -> None:
         position = 0
@@ -170,9 +188,9 @@ class _Reader:
             self.script.invocations.append(Invocation((Word(f"{name}={UNKNOWN.text}", True),)))
 
 
-def _spell(group: list[Node]) -> Word:
-    word = word_of(*group)
-    return word._replace(text=word.text.lstrip("\n")) if group[0].type == "word" else word
+def _is_descriptor(node: Node) -> bool:
+    """The grammar takes the first part of `0<file` and `{fd}>file` for an argument."""
+    return _DESCRIPTOR.fullmatch(text_of(node)) is not None
 
 
 def _stray_arguments(redirect: Node) -> list[Node]:
@@ -202,9 +220,6 @@ def _fed_by(redirect: Node) -> Word | None:
         computed = any(mark in (_expanded_body(redirect) or "") for mark in "$`\\")
         return Word(_child_text(redirect, "heredoc_body"), computed)
     return None
-
-
-_NESTING = re.compile(r"""\\.|'[^']*+'|"(?:[^"\\]|\\.)*+"|[()]""", re.DOTALL)
 
 
 def _closing_parenthesis(text: str, position: int) -> int:

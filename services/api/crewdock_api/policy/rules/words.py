@@ -18,6 +18,7 @@ Words = tuple[Word, ...]
 # Its text is itself an expansion, so it stays computed when a nested script is parsed.
 UNKNOWN = Word("${_}", computed=True)
 
+_PLAIN = re.compile(rb"[\w./:=@+-]+")
 _ESCAPE = re.compile(r"\\(?:\n|(.))", re.DOTALL)
 _ESCAPE_IN_QUOTES = re.compile(r'\\(?:\n|([$`"\\]))')
 _ANSI_ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{1,2}|u00[0-9a-fA-F]{2}|[0-7]{1,3}|.)", re.DOTALL)
@@ -33,6 +34,8 @@ def text_of(node: Node) -> str:
 
 def word_of(*nodes: Node) -> Word:
     """The one word that these adjacent nodes spell."""
+    if len(nodes) == 1 and _PLAIN.fullmatch(text := nodes[0].text or b""):
+        return Word(text.decode())
     pieces = [piece for node in nodes for piece in _pieces(node)]
     parts = [_unquote(piece) for piece in pieces]
     unquoted = "".join(_ESCAPE.sub("", text_of(piece)) for piece in pieces if _is_bare(piece))

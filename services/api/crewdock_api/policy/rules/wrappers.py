@@ -22,7 +22,7 @@ class ReadsInput(NamedTuple):
 
 Inner = Runs | Evaluates | ReadsInput
 
-_RESERVED = ("{", "!", "if", "then", "elif", "else", "while", "until", "do", "coproc")
+_RESERVED = ("{", "!", "if", "then", "elif", "else", "while", "until", "do")
 _UV = (
     "-p -w --python --with --from --project --directory --package --extra --group --env-file"
     " --with-requirements --with-editable --index --index-url --cache-dir --config-file"
@@ -50,6 +50,7 @@ _PREFIXES: dict[str, tuple[str, int]] = {
     "timeout": ("-k -s --kill-after --signal", 1),
     "chroot": ("--userspec --groups", 1),
     "chrt": ("", 1),
+    "function": ("", 1),
     "taskset": ("", 1),
 }
 
@@ -170,7 +171,9 @@ def _git(arguments: Words) -> Iterator[Inner]:
     parsed = split_options(arguments, _GIT)
     for setting in parsed.values("-c"):
         key, _, value = setting.text.partition("=")
-        yield from _git_setting(key, setting._replace(text=value), parsed.operands[1:])
+        called = [word.text for word in parsed.operands[:1]] == [key.partition(".")[2]]
+        passed = parsed.operands[1:] if called else ()
+        yield from _git_setting(key, setting._replace(text=value), passed)
     for setting in parsed.values("--config-env"):
         yield from _git_setting(setting.text.partition("=")[0], UNKNOWN, ())
     match [word.text for word in parsed.operands[:2]]:
@@ -189,7 +192,7 @@ def _git(arguments: Words) -> Iterator[Inner]:
 def _git_setting(key: str, value: Word, arguments: Words) -> Iterator[Inner]:
     if key.lower().startswith("alias."):
         script = value.text[1:] if value.text.startswith("!") else f"git {value.text}"
-        yield Evaluates(joined([value._replace(text=script), *map(_quoted, arguments[:16])]))
+        yield Evaluates(joined([value._replace(text=script), *map(_quoted, arguments)]))
     elif key.lower() in ("core.pager", "core.editor", "core.sshcommand", "core.fsmonitor"):
         yield Evaluates(value)
     elif UNKNOWN.text in key:
@@ -201,7 +204,8 @@ def _python(arguments: Words) -> Iterator[Inner]:
         if word.text.startswith("-m"):
             module = (word._replace(text=word.text[2:]),) if word.text != "-m" else ()
             yield Runs((*module, *arguments[index + 1 :]))
-        if word.text.startswith(("-m", "-c")) or word.text.endswith(".py"):
+        is_option = word.text.startswith("-") or arguments[index - 1].text in ("-W", "-X")
+        if word.text.startswith(("-m", "-c")) or not is_option:
             return
 
 
@@ -224,6 +228,11 @@ def _flock(arguments: Words) -> Iterator[Inner]:
 
 def _takes_a_script(arguments: Words) -> Iterator[Inner]:
     yield from map(Evaluates, _values_anywhere(arguments, "-c", "--command"))
+
+
+def _coproc(arguments: Words) -> Iterator[Inner]:
+    named = arguments[1:2] == (Word("{"),)
+    yield Runs(arguments[named:])
 
 
 def _eval(arguments: Words) -> Iterator[Inner]:
@@ -267,6 +276,7 @@ _SPECIAL: dict[str, Callable[[Words], Iterator[Inner]]] = {
     **dict.fromkeys((".", "source"), _source),
     "alias": _alias,
     "command": _command,
+    "coproc": _coproc,
     "env": _env,
     "eval": _eval,
     "find": _find,

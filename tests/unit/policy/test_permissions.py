@@ -1,0 +1,126 @@
+import pytest
+
+from crewdock_api.policy.rules.permissions import (
+    BadPermissions,
+    NotAllowable,
+    check_permissions,
+    narrowest_rules,
+)
+from crewdock_contracts.policy import Permissions
+from tests.unit.policy.judging import ASK, AUTO, DENY, facts, supervised, unattended, verdict
+
+
+@pytest.mark.parametrize(
+    ("pattern", "cause"),
+    [
+        ("Termnal(curl)", "did you mean Terminal?"),
+        ("Bash(curl)", "did you mean Terminal?"),
+        ("container_start()", "did you mean ContainerStart?"),
+        ("Xyzzy()", "the actions are Terminal, WriteFile"),
+        ("ContainerStart", "such as ContainerStart()"),
+        ("Terminal(curl", "name and parentheses"),
+        ("", "name and parentheses"),
+        ("ContainerStart(python:3)", "takes no argument"),
+        ("Terminal(git * --hard)", "only the last word may end in *"),
+        ("Terminal(curl | sh)", "one command"),
+        ("Terminal(echo 'a)", "no closing quotation"),
+        ("Terminal(git reset \u2013hard)", "typographic"),
+        ("Terminal(git\u00a0push)", "typographic"),
+        ("WriteFile(/etc/*)", "relative"),
+        ("WriteFile(src\\main)", "backslash"),
+        ("WriteFile(*.{pem,key})", "braces"),
+    ],
+)
+def test_a_broken_pattern_is_refused_by_place_and_cause(pattern, cause):
+    with pytest.raises(BadPermissions) as refusal:
+        check_permissions(Permissions(deny=["Terminal(ls)", pattern]))
+    assert str(refusal.value).startswith("deny[1]: `" + pattern[:8])
+    assert cause in str(refusal.value)
+
+
+def test_a_broken_pattern_never_yields_a_verdict():
+    with pytest.raises(BadPermissions):
+        unattended("curl x", deny=["Termnal(curl)"])
+
+
+@pytest.mark.parametrize(
+    ("words", "matches", "misses"),
+    [
+        ("npm test", "npm test -- -u", "npm test:unit"),
+        ("npm test:*", "npm test:unit", "npm tests"),
+        ("npm test*", "npm tests", "npm tes"),
+        ("git *", "git", "gitk"),
+        ("echo 'a b'", 'echo "a b"', "echo a b"),
+        ("echo '*'", r"echo \*", "echo a"),
+        ("CI=1 npm test", "CI=1 npm test", "CI=2 npm test"),
+        ("./deploy.sh", "./deploy.sh now", "./deploy.shx"),
+    ],
+)
+def test_a_terminal_pattern_matches_by_leading_words(words, matches, misses):
+    rule = [f"Terminal({words})"]
+    assert [supervised(line, allow=rule) for line in (matches, misses)] == [AUTO, ASK]
+    assert [unattended(line, deny=rule) for line in (matches, misses)] == [DENY, AUTO]
+
+
+def test_a_denied_program_is_denied_under_its_other_paths():
+    assert unattended("curl x", deny=["Terminal(/usr/bin/curl)"]) == DENY
+    assert unattended("bash bin/deploy.sh", deny=["Terminal(./bin/deploy.sh)"]) == DENY
+
+
+@pytest.mark.parametrize(
+    ("glob", "path", "allowed", "denied"),
+    [
+        ("src/**", "src/a/b.py", True, True),
+        ("src/", "./src/a.py", True, True),
+        ("src/**/*.py", "src/a.py", True, True),
+        ("src/*.py", "src/a/b.py", False, False),
+        ("src/**", "src/../.env", False, False),
+        ("*.pem", "certs/a.pem", False, True),
+        (".github", ".github/workflows/ci.yml", False, True),
+        (".github/**", "/workspace/task/.github/ci.yml", False, True),
+        ("**", "../outside", False, True),
+    ],
+)
+def test_a_path_glob_is_exact_for_allow_and_wide_for_deny(glob, path, allowed, denied):
+    write, rule = facts("write_file", path=path), [f"WriteFile({glob})"]
+    assert (verdict(write, allow=rule) == AUTO) is allowed
+    assert (verdict(write, deny=rule) == DENY) is denied
+
+
+def test_a_branch_glob_matches_the_target_of_a_merge():
+    rule = ["GitMerge(release/*)"]
+    assert verdict(facts("git_merge", branch="release/1"), allow=rule) == AUTO
+    assert verdict(facts("git_merge", branch="refs/heads/release/1"), deny=rule) == DENY
+    assert verdict(facts("git_merge", branch="releases"), allow=rule) == ASK
+
+
+@pytest.mark.parametrize(
+    ("proposal", "rules"),
+    [
+        (facts(command="cd a && npm test; cd a"), ["Terminal(cd a)", "Terminal(npm test)"]),
+        (facts(command="grep 'a b*' f > out"), ["Terminal(grep 'a b*' f)"]),
+        (facts("write_file", path="./app/[id].tsx"), ["WriteFile(app/[[]id].tsx)"]),
+        (facts("git_merge", branch="next"), ["GitMerge(next)"]),
+        (facts("open_infra_pr"), ["OpenInfraPr()"]),
+    ],
+)
+def test_always_allow_writes_the_narrowest_rules(proposal, rules):
+    assert narrowest_rules(proposal) == rules
+    assert verdict(proposal, allow=rules) == AUTO
+
+
+@pytest.mark.parametrize(
+    ("proposal", "cause"),
+    [
+        (facts(command="ls && git push"), "always needs a person"),
+        (facts("container_remove"), "always needs a person"),
+        (facts(command="echo 'a"), "cannot be parsed"),
+        (facts(command="ls > ../out"), "outside the workspace"),
+        (facts(command="rm -rf $DIR"), "computed argument"),
+        (facts(command=""), "no command"),
+        (facts("write_file", path="../out"), "not inside the checkout"),
+    ],
+)
+def test_always_allow_is_refused_with_the_reason(proposal, cause):
+    with pytest.raises(NotAllowable, match=cause):
+        narrowest_rules(proposal)
