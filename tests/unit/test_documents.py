@@ -43,6 +43,8 @@ def test_a_file_reads_the_same_however_it_was_saved(text, newline, mark, encodin
         (b'{"deny": "Terminal(curl)"}', "deny: Input should be a valid list"),
         (b"deny:\n  - a\n  - 3", "deny[1]: Input should be a valid string"),
         (b'{\n"deny": ["a"\n"b"]}', "line 3, column 1: Expecting ',' delimiter"),
+        (b'// ours\n{"deny": []}', "line 1, column 1: JSON has no comments"),
+        (b'{"deny": ["a",]}', "comma before"),
         (b"deny:\n\t- a", "line 2"),
         (b"deny: []\n---\ndeny: [a]", "line 2, column 1: expected a single document"),
         (b"ask: &a [x]\ndeny: *a", "line 2, column 7: aliases such as *a"),

@@ -1,5 +1,6 @@
 """`crewdock policy explain`: what policy would decide, without a server."""
 
+import os
 from pathlib import Path
 from typing import Annotated, NoReturn
 
@@ -54,7 +55,8 @@ def _subject(action_type: ActionType, command: str | None) -> dict[str, str]:
         return {}
     if action_type not in _SUBJECTS:
         _refuse(f"{action_type} takes no command")
-    return {_SUBJECTS[action_type]: command}
+    # Patterns are UTF-8 whatever the terminal's locale says.
+    return {_SUBJECTS[action_type]: os.fsencode(command).decode(errors="replace")}
 
 
 def _read(file: Path) -> Permissions:

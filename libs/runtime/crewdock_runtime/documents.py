@@ -77,7 +77,7 @@ def _parse(data: bytes) -> object:
     except json.JSONDecodeError as error:
         # YAML would take `{"deny": ["a" "b"]}` and the like for something that was not meant.
         if error.doc.lstrip().startswith(("{", "[", "//")):
-            raise BadDocument(f"line {error.lineno}, column {error.colno}: {error.msg}") from None
+            raise _bad_json(error) from None
         value = _parse_yaml(data)
     except UnicodeDecodeError as error:
         line = data[: error.start].count(b"\n") + 1
@@ -86,6 +86,16 @@ def _parse(data: bytes) -> object:
         raise BadDocument(str(error)) from None
     _check_depth(value)
     return value
+
+
+def _bad_json(error: json.JSONDecodeError) -> BadDocument:
+    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    cause = error.msg
+    if rest.startswith(("//", "/*", "#")):
+        cause = "JSON has no comments"
+    elif before.endswith(",") and rest.startswith(("}", "]")):
+        cause = f"JSON allows no comma before {rest[0]}"
+    return BadDocument(f"line {error.lineno}, column {error.colno}: {cause}")
 
 
 def _unique_keys(pairs: list[tuple[str, object]]) -> dict[str, object]:

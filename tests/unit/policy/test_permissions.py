@@ -62,6 +62,12 @@ def test_a_terminal_pattern_matches_by_leading_words(words, matches, misses):
     assert [unattended(line, deny=rule) for line in (matches, misses)] == [DENY, AUTO]
 
 
+def test_an_accent_matches_however_it_is_encoded():
+    rules = ["Terminal(cat cafe\u0301)", "WriteFile(caf\u00e9)"]
+    assert unattended("cat caf\u00e9", deny=rules) == DENY
+    assert verdict(facts("write_file", path="cafe\u0301"), deny=rules) == DENY
+
+
 def test_a_denied_program_is_denied_under_its_other_paths():
     assert unattended("curl x", deny=["Terminal(/usr/bin/curl)"]) == DENY
     assert unattended("bash bin/deploy.sh", deny=["Terminal(./bin/deploy.sh)"]) == DENY

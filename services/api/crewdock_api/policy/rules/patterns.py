@@ -3,6 +3,7 @@
 import posixpath
 import re
 import shlex
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -60,7 +61,7 @@ class Pattern:
         return _glob(parts, posixpath.normpath(path).split("/"))
 
     def _accepts(self, index: int, text: str) -> bool:
-        part = self.parts[index]
+        part, text = _composed(self.parts[index]), _composed(text)
         if text == part or not self.ending or index < len(self.parts) - 1:
             return text == part
         return text.startswith(part + self.ending.removesuffix("*"))
@@ -115,7 +116,7 @@ def _command_pattern(text: str, argument: str) -> Pattern:
         )
     if "*" in unquoted[:-1]:
         raise BadPattern("only the last word may end in *")
-    if mark := re.search(r"[\u2018\u2019\u201c\u201d\u2013\u2014]|[^\S \t]", unquoted):
+    if mark := re.search(r"[\u2018\u2019\u201c\u201d\u2013\u2014\u200b\ufeff]|[^\S \t]", unquoted):
         raise BadPattern(f"it holds the typographic character {mark[0]!a}; retype it as plain text")
     ending: Literal["", "*", ":*"] = ""
     if unquoted.endswith("*"):
@@ -144,7 +145,8 @@ def _glob_segments(argument: str) -> tuple[str, ...]:
 def _glob(parts: Sequence[str], segments: Sequence[str]) -> bool:
     """`**` is any number of segments. Tracks all positions at once, so it never backtracks."""
     reached = {0}
-    for part in parts:
+    segments = [_composed(segment) for segment in segments]
+    for part in map(_composed, parts):
         if not reached:
             return False
         if part == "**":
@@ -154,6 +156,11 @@ def _glob(parts: Sequence[str], segments: Sequence[str]) -> bool:
                 i + 1 for i in reached if i < len(segments) and fnmatchcase(segments[i], part)
             }
     return len(segments) in reached
+
+
+def _composed(text: str) -> str:
+    """An accent may be saved as part of its letter or after it, and both look the same."""
+    return unicodedata.normalize("NFC", text)
 
 
 def _same_path(one: str, other: str) -> bool:
