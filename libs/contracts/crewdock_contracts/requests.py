@@ -60,6 +60,8 @@ class Explain(Input):
 
 class OpenSession(Input):
     title: Title | None = None
+    brief: MessageText | None = None
+    """What the session is for. Every agent's kickoff holds it."""
 
 
 class SendMessage(Input):

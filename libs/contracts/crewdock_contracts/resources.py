@@ -158,6 +158,7 @@ class Session(Message):
     id: str
     project_id: str
     title: str | None
+    brief: str | None
     status: Literal["open", "closed"]
     opened_by: str
     branch: str
