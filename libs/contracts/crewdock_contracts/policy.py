@@ -41,6 +41,13 @@ class Reason(Message):
     text: str
 
 
+NO_CEILING = "No ceiling applies."
+
+
+def meets_ceiling(reasons: list[Reason]) -> bool:
+    return any(reason.stage == "ceilings" and reason.text != NO_CEILING for reason in reasons)
+
+
 class Decision(Message):
     verdict: Verdict
     reasons: list[Reason]

@@ -6,6 +6,7 @@ from crewdock_api.policy.rules.ceilings import ceilings_of
 from crewdock_api.policy.rules.facts import Facts
 from crewdock_api.policy.rules.permissions import consult
 from crewdock_contracts.policy import (
+    NO_CEILING,
     ActionType,
     Decision,
     Permissions,
@@ -94,4 +95,4 @@ def _permissions(facts: Facts, permissions: Permissions, verdict: Verdict) -> Re
 def _ceilings(facts: Facts, verdict: Verdict) -> Reason:
     if ceiling := next(ceilings_of(facts), None):
         return Reason(stage="ceilings", verdict="require_approval", text=ceiling)
-    return Reason(stage="ceilings", verdict=verdict, text="No ceiling applies.")
+    return Reason(stage="ceilings", verdict=verdict, text=NO_CEILING)
