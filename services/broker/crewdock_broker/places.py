@@ -1,9 +1,14 @@
 """Where a project's files are, and who owns them."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from crewdock_contracts.effects import Site
+
+FOLDER_FLAGS = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+
+Owner = tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -21,3 +26,29 @@ class Place:
 
     def checkout(self, name: str) -> Path:
         return self.workspace / name
+
+    @property
+    def home(self) -> Path:
+        """Mounted as the sandbox's home, and trusted no more than the workspace."""
+        return self.private.with_name("home")
+
+    @property
+    def temp(self) -> Path:
+        return self.private.with_name("tmp")
+
+
+def make_folder(parent: int, name: str, owner: Owner, mode: int = 0o755) -> int:
+    """Opens a folder in an open one, making it if it is missing. A link is an `OSError`."""
+    try:
+        os.mkdir(name, mode, dir_fd=parent)
+    except FileExistsError:
+        return os.open(name, FOLDER_FLAGS, dir_fd=parent)
+    folder = os.open(name, FOLDER_FLAGS, dir_fd=parent)
+    hand_over(folder, owner)
+    return folder
+
+
+def hand_over(descriptor: int, owner: Owner) -> None:
+    """A broker that is not root is the sandbox's user already."""
+    if os.geteuid() == 0:
+        os.fchown(descriptor, *owner)

@@ -1,0 +1,56 @@
+"""Writes or edits one file in a checkout, all at once or not at all. Everything here blocks."""
+
+import contextlib
+import os
+import secrets
+
+from crewdock_broker.files.confined import Entry, reach
+from crewdock_broker.files.editing import edit
+from crewdock_broker.places import Place, hand_over
+from crewdock_contracts.actions import WriteFile
+from crewdock_contracts.effects import FileChanged
+from crewdock_contracts.errors import Refusal
+from crewdock_contracts.limits import FILE_BYTES, MIB
+
+
+def change_file(place: Place, checkout: str, change: WriteFile) -> FileChanged:
+    with reach(place, checkout, change.path, make_folders=change.content is not None) as entry:
+        content = _edited(entry, change) if change.content is None else change.content.encode()
+        _replace(entry, content, place)
+    return FileChanged(path=change.path, bytes=len(content))
+
+
+def _edited(entry: Entry, change: WriteFile) -> bytes:
+    with entry.open() as file:
+        content = file.read(FILE_BYTES + 1)
+    if len(content) <= FILE_BYTES:
+        edited = edit(change.path, content, change.old or "", change.new or "")
+        if len(edited) <= FILE_BYTES:
+            return edited
+    raise Refusal("limit_exceeded", f"A written file is limited to {FILE_BYTES // MIB} MiB.")
+
+
+def _replace(entry: Entry, content: bytes, place: Place) -> None:
+    mode, draft = _mode(entry), f".crewdock-{secrets.token_hex(8)}"
+    descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=entry.folder)
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(content)
+            file.flush()
+            os.fchmod(descriptor, mode)
+            hand_over(descriptor, (place.uid, place.gid))
+            os.fsync(descriptor)
+        os.rename(draft, entry.name, src_dir_fd=entry.folder, dst_dir_fd=entry.folder)
+    except OSError:
+        with contextlib.suppress(OSError):
+            os.unlink(draft, dir_fd=entry.folder)
+        raise
+
+
+def _mode(entry: Entry) -> int:
+    try:
+        status = entry.status()
+    except FileNotFoundError:
+        return 0o644
+    entry.require_file(status)
+    return status.st_mode & 0o777
