@@ -149,6 +149,8 @@ class HistoryCompacted(Payload, type="history.compacted"):
     summary: str
     through_seq: int
     """The summary stands for the thread up to and including this event."""
+    steps: int = 0
+    """How many steps of its own turn it stands for. They still count towards the limit."""
 
 
 class LimitReached(Payload, type="toolloop.limit_reached"):

@@ -38,6 +38,12 @@ def mask(text: str) -> str:
     return text
 
 
+def unfinished_secret(text: str) -> int:
+    """How many characters at the end of a stream so far could be the start of a secret."""
+    starts = (secret[:length] for secret in _held for length in range(1, len(secret)))
+    return max((len(start) for start in starts if text.endswith(start)), default=0)
+
+
 def without_credentials(text: str) -> str:
     """Also drops the user and password of every URL. For logs and errors, never for file text."""
     return _URL_CREDENTIALS.sub("", mask(text))
