@@ -1,0 +1,1 @@
+"""One folder for each agent in the flow, and what several of them share."""

@@ -1,0 +1,1 @@
+"""The Architect: module map, routing and decision records."""

@@ -1,0 +1,85 @@
+"""The sections from which each agent's briefing is made. An empty one is left out."""
+
+import json
+from collections.abc import Iterable
+
+from crewdock_contracts import flow, limits
+from crewdock_contracts.turns import Artifact, Context
+from crewdock_engine.turns.run import Run
+from crewdock_runtime.text import cap
+
+UNREADABLE = "The project's state could not be read, so earlier work is missing from this briefing."
+SECTION_BYTES = 2 * limits.MESSAGE_BYTES
+
+HEADINGS = {
+    "need": "The need",
+    "stories": "Stories",
+    "ux": "UX design",
+    "rfc": "RFC",
+    "module_map": "Module map",
+    "module_routing": "Module routing",
+    "project_image": "Project image",
+    "decisions": "Decision records",
+}
+PRODUCT = ("need", "stories", "ux")
+ARCHITECTURE = ("module_map", "module_routing", "decisions")
+
+
+def joined(*sections: str) -> str:
+    return "\n\n".join(filter(None, sections))
+
+
+def section(heading: str, body: str | None) -> str:
+    return f"# {heading}\n\n{cap(body.strip(), SECTION_BYTES)}" if body else ""
+
+
+def bullets(lines: Iterable[str]) -> str:
+    return "\n".join(f"- {line}" for line in lines)
+
+
+def background(context: Context | None, *kinds: str) -> str:
+    """The project, what people have asked for, and the newest artifact of each of those kinds."""
+    if context is None:
+        return UNREADABLE
+    return joined(
+        section("Project", bullets(_project_facts(context))),
+        section("What people asked for in this session", "\n\n---\n\n".join(context.requests)),
+        artifacts(context, *kinds),
+    )
+
+
+def artifacts(context: Context, *kinds: str) -> str:
+    return joined(*(shown(context.artifacts[kind]) for kind in kinds if kind in context.artifacts))
+
+
+def shown(artifact: Artifact) -> str:
+    heading = f"{HEADINGS.get(artifact.kind, artifact.kind)} (version {artifact.version})"
+    content = artifact.content
+    if "markdown" in content:
+        return section(f"{heading}: {content['title']}", content["markdown"])
+    return section(heading, json.dumps(content, ensure_ascii=False, sort_keys=True))
+
+
+def container(context: Context | None) -> str:
+    if context is None:
+        return ""
+    facts = context.container
+    if facts.status is None:
+        return section("Container", "It has never been started.")
+    failure = f" Cause: {facts.failure_reason}" if facts.failure_reason else ""
+    state = f"Recorded as {facts.status}, with image {facts.image} and network {facts.network}."
+    return section("Container", state + failure)
+
+
+def assignment(run: Run, text: str) -> str:
+    """Only a kickoff needs one: otherwise a message follows, and says what to do."""
+    return section("What to do now", text) if run.turn.kind == "kickoff" else ""
+
+
+def _project_facts(context: Context) -> Iterable[str]:
+    yield f"Name: {context.project_name}"
+    yield f"Mode: {context.mode}"
+    if context.repository_error:
+        yield f"The repository could not be prepared: {context.repository_error}"
+    if context.handed_by:
+        yield f"Handed to you by: {flow.title(context.handed_by)}"

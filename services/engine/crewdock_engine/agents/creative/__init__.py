@@ -1,0 +1,1 @@
+"""Creative: the need and its business rules."""

@@ -1,0 +1,1 @@
+"""A dev agent: one task in one checkout."""

@@ -1,0 +1,79 @@
+"""What a dev agent can do in its checkout, and how it hands the task back."""
+
+from pydantic import Field
+
+from crewdock_contracts.actions import Terminal, WriteFile
+from crewdock_contracts.base import Input
+from crewdock_contracts.effects import CommandResult
+from crewdock_contracts.events import TaskReported
+from crewdock_contracts.limits import FilePath, FileText, MessageText
+from crewdock_engine.turns.actions import act, outcome_of
+from crewdock_engine.turns.text import storable
+from crewdock_engine.turns.tools import Call, Outcome, tool
+
+
+class Write(Input):
+    path: FilePath
+    content: FileText
+
+
+class Edit(Input):
+    path: FilePath
+    old: FileText = Field(description="Exactly as in the file, with enough around it to be unique.")
+    new: FileText
+
+
+class Done(Input):
+    summary: MessageText = Field(description="What changed, how you checked it, what you did not.")
+
+
+class Blocked(Input):
+    reason: MessageText = Field(description="The obstacle, what you tried, what a person must do.")
+
+
+@tool(Terminal, "Running {command}")
+async def terminal(call: Call, command: Terminal) -> Outcome:
+    """Run a command line in a new `sh` at the checkout's root, with no input.
+
+    Gives the exit code and the output; of long output, the head and the tail. A command that
+    outlasts `timeout_s` is killed.
+    """
+    action = await act(call, "terminal", command)
+    if action.status != "executed":
+        return outcome_of(action, str)
+    result = CommandResult.model_validate(action.result)
+    if result.interrupted:
+        return Outcome(f"Interrupted before it ended.\n{result.output}", "interrupted", action.id)
+    if result.timed_out:
+        text = f"Timed out after {command.timeout_s} s, and was killed.\n{result.output}"
+        return Outcome(text, "failed", action.id)
+    text = f"Exit code {result.exit_code}.\n{result.output}"
+    return Outcome(text, "failed" if result.exit_code else "ok", action.id)
+
+
+@tool(Write, "Writing {path}.")
+async def write_file(call: Call, write: Write) -> Outcome:
+    """Create a file, and its folders, or replace all that it holds."""
+    action = await act(call, "write_file", WriteFile(**write.model_dump()))
+    return outcome_of(action, lambda _: f"Wrote {write.path}.")
+
+
+@tool(Edit, "Editing {path}.")
+async def edit_file(call: Call, edit: Edit) -> Outcome:
+    """Replace `old` with `new` in a file. Fails, changing nothing, unless `old` occurs just once."""
+    action = await act(call, "write_file", WriteFile(**edit.model_dump()))
+    return outcome_of(action, lambda _: f"Edited {edit.path}.")
+
+
+@tool(Done, "Reporting the task done.")
+async def report_done(call: Call, done: Done) -> Outcome:
+    """Hand in the task. This ends your turn; the server commits the checkout and runs the gates."""
+    call.run.log(TaskReported(claim="done", text=storable(done.summary)))
+    return Outcome("Reported. If the gates find anything, it comes back to you.", ends_turn=True)
+
+
+@tool(Blocked, "Reporting the task blocked.")
+async def report_blocked(call: Call, blocked: Blocked) -> Outcome:
+    """Give the task back, because of something that only a person can change. Ends your turn."""
+    call.run.log(TaskReported(claim="blocked", text=storable(blocked.reason)))
+    return Outcome("Reported. The task waits for a person.", ends_turn=True)

@@ -1,0 +1,1 @@
+"""The Dev Lead: the execution plan."""

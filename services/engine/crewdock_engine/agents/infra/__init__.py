@@ -1,0 +1,1 @@
+"""The Infra Lead: the running container and one infra pull request."""

@@ -1,0 +1,1 @@
+"""The Infra Lead's subagent for CI workflow files."""

@@ -1,0 +1,1 @@
+"""The Product Owner: stories with acceptance criteria."""

@@ -1,0 +1,77 @@
+"""Reading the repository, which needs no decision: a task's checkout, else the default branch."""
+
+import asyncio
+
+from pydantic import Field
+
+from crewdock_contracts import queries
+from crewdock_contracts.base import Input
+from crewdock_contracts.errors import Refusal
+from crewdock_contracts.limits import Command, FilePath
+from crewdock_contracts.subjects import LOOK_AROUND
+from crewdock_contracts.turns import LookAround
+from crewdock_engine.agents.briefing import section
+from crewdock_engine.turns.run import Run
+from crewdock_engine.turns.tools import AnyTool, Call, Outcome, tool
+
+GLANCE_S = 10
+
+
+class Read(Input):
+    path: FilePath = Field(description="Relative to the repository's root.")
+    start_line: int = Field(1, ge=1)
+    line_count: int | None = Field(None, ge=1, description="Without it, to the end of the file.")
+
+
+class Listing(Input):
+    path: FilePath = Field(".", description="A folder.")
+    glob: FilePath | None = Field(None, description="Only files that match, such as *.py.")
+
+
+class Search(Listing):
+    pattern: Command = Field(description="An extended regular expression, as for grep -E.")
+
+
+@tool(Read, "Reading {path}.")
+async def read_file(call: Call, read: Read) -> Outcome:
+    """Read a text file, or a range of its lines. A long one is cut, and the result says where."""
+    return Outcome(await _look(call.run, queries.ReadFile(**read.model_dump())))
+
+
+@tool(Listing, "Listing the files in {path}.")
+async def list_files(call: Call, listing: Listing) -> Outcome:
+    """List the files of the repository, or of one folder and those below it."""
+    return Outcome(await _look(call.run, queries.ListFiles(**listing.model_dump())))
+
+
+@tool(Search, "Searching for {pattern}.")
+async def search(call: Call, wanted: Search) -> Outcome:
+    """Find the lines that match a pattern, each with its file and line number."""
+    return Outcome(await _look(call.run, queries.SearchFiles(**wanted.model_dump())))
+
+
+READING: list[AnyTool] = [list_files, search, read_file]
+
+
+async def conventions(run: Run) -> str:
+    return await _glance(run, "The repository's AGENTS.md", queries.ReadFile(path="AGENTS.md"))
+
+
+async def file_list(run: Run) -> str:
+    """For an agent that has no tool to look with."""
+    return await _glance(run, "The repository's files", queries.ListFiles())
+
+
+async def _glance(run: Run, heading: str, query: queries.FileQuery) -> str:
+    """A section of a briefing. The work begins without it if the broker is slow or away."""
+    try:
+        async with asyncio.timeout(GLANCE_S):
+            return section(heading, await _look(run, query))
+    except (Refusal, TimeoutError) as failure:
+        absent = isinstance(failure, Refusal) and failure.code in ("not_found", "no_repository")
+        return "" if absent else f"{heading} could not be read."
+
+
+async def _look(run: Run, query: queries.FileQuery) -> str:
+    look = LookAround(lease=run.turn.lease, query=query)
+    return (await run.journal.query(LOOK_AROUND, look)).text

@@ -1,0 +1,1 @@
+"""The Staff Engineer: an RFC on a recurring problem."""

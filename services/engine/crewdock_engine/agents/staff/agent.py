@@ -1,0 +1,60 @@
+"""The Staff Engineer's tools and briefing."""
+
+from pydantic import Field
+
+from crewdock_contracts.turns import Context
+from crewdock_engine.agents.artifacts import Document, part, read_artifact, record
+from crewdock_engine.agents.briefing import (
+    ARCHITECTURE,
+    assignment,
+    background,
+    bullets,
+    joined,
+    section,
+)
+from crewdock_engine.agents.prompts import prompt
+from crewdock_engine.agents.repository import READING, conventions
+from crewdock_engine.turns.agent import Agent
+from crewdock_engine.turns.run import Run
+from crewdock_engine.turns.tools import Call, Outcome, tool
+
+
+class Rfc(Document):
+    problem: str = Field(description="What keeps happening, and its common cause.")
+    evidence: list[str] = Field(
+        min_length=1, description="Each occurrence: file and line, or task."
+    )
+    proposal: str
+    alternatives: list[str] = Field([], description="Each with the reason why it lost.")
+    rollout: list[str] = Field([], description="Steps that each leave the tests passing.")
+    risks: list[str] = []
+
+    def markdown(self) -> str:
+        return joined(
+            part("Problem", self.problem),
+            part("Evidence", self.evidence),
+            part("Proposal", self.proposal),
+            part("Alternatives", self.alternatives),
+            part("Rollout", self.rollout),
+            part("Risks", self.risks),
+        )
+
+
+@tool(Rfc, "Recording the RFC: {title}.")
+async def record_rfc(call: Call, rfc: Rfc) -> Outcome:
+    """Record the RFC for the Architect, whole. It replaces the version before it."""
+    return await record(call, "rfc", rfc)
+
+
+async def brief(run: Run, context: Context | None) -> str:
+    return joined(
+        background(context, "need", "stories", *ARCHITECTURE, "rfc"),
+        section("This session's tasks", bullets(context.tasks if context else [])),
+        await conventions(run),
+        assignment(
+            run, "Find the recurring problem that costs most here, and record an RFC on it."
+        ),
+    )
+
+
+AGENT = Agent(prompt(__package__), [*READING, record_rfc, read_artifact], brief)

@@ -1,0 +1,1 @@
+"""The UX Designer: personas, journeys and screens."""

@@ -1,0 +1,1 @@
+"""The one mechanism that runs every agent: lease, history, model call, tools."""

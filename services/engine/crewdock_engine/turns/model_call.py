@@ -1,0 +1,75 @@
+"""Every model call of a turn goes through here: budget, retries in the log, tokens and cost."""
+
+import time
+from collections.abc import Sequence
+
+from pydantic_ai.messages import ModelMessage
+from pydantic_ai.tools import ToolDefinition
+
+from crewdock_contracts.events import ModelReplied, ModelRetrying
+from crewdock_engine import metrics
+from crewdock_engine.models.client import Reply, Retry
+from crewdock_engine.models.errors import ModelFailure
+from crewdock_engine.turns.deltas import Deltas
+from crewdock_engine.turns.endings import TurnFailed
+from crewdock_engine.turns.responses import dump_response
+from crewdock_engine.turns.run import Run
+from crewdock_engine.turns.text import storable
+from crewdock_runtime.tracing import span
+
+BUDGET_SPENT = (
+    "The project's budget is spent, so the next model call was refused. "
+    "Raise budget_usd in the project's settings to go on."
+)
+
+
+async def call_model(
+    run: Run,
+    messages: list[ModelMessage],
+    tools: Sequence[ToolDefinition] = (),
+    deltas: Deltas | None = None,
+) -> ModelReplied:
+    await run.journal.flush()
+    if (left_usd := run.journal.budget_left_usd) is not None and left_usd <= 0:
+        raise TurnFailed("budget_spent", BUDGET_SPENT, "policy")
+    began = time.perf_counter()
+    reply = await _complete(run, messages, tools, deltas)
+    _measure(reply, time.perf_counter() - began)
+    return ModelReplied(
+        response=dump_response(reply.response),
+        model=reply.model,
+        input_tokens=reply.input_tokens,
+        output_tokens=reply.output_tokens,
+        cache_read_tokens=reply.cache_read_tokens,
+        cost_usd=reply.cost_usd,
+    )
+
+
+async def _complete(
+    run: Run, messages: list[ModelMessage], tools: Sequence[ToolDefinition], deltas: Deltas | None
+) -> Reply:
+    async def on_retry(retry: Retry) -> None:
+        metrics.MODEL_FAILURES.labels(retry.reason).inc()
+        if deltas:
+            deltas.restart()
+        message = storable(retry.message)
+        run.log(ModelRetrying(attempt=retry.attempt, wait_s=retry.wait_s, message=message))
+        await run.journal.flush()
+
+    on_text = deltas.add if deltas else lambda text: None
+    try:
+        with span("model call"):
+            return await run.engine.models.complete(
+                run.model, messages, tools, on_text=on_text, on_retry=on_retry
+            )
+    except ModelFailure as failure:
+        metrics.MODEL_FAILURES.labels(failure.reason).inc()
+        raise
+
+
+def _measure(reply: Reply, seconds: float) -> None:
+    metrics.MODEL_SECONDS.labels(reply.model).observe(seconds)
+    metrics.MODEL_TOKENS.labels(reply.model, "input").inc(reply.input_tokens)
+    metrics.MODEL_TOKENS.labels(reply.model, "output").inc(reply.output_tokens)
+    metrics.MODEL_TOKENS.labels(reply.model, "cache_read").inc(reply.cache_read_tokens)
+    metrics.MODEL_COST.labels(reply.model).inc(reply.cost_usd or 0)
