@@ -128,12 +128,16 @@ class ModelServer(ScriptedServer):
         if model.script_errors:
             raise model.script_errors[0]
 
+    def _owner(self, asked):
+        """The name may follow a prefix that selects a behaviour, such as `gpt-5.6-`."""
+        return self.models.get(asked.model[asked.model.rfind("scripted-") :])
+
     def _answer(self, asked):
-        model = self.models.get(asked.model)
+        model = self._owner(asked)
         return model.answer(asked) if model else FALLBACK_TEXT
 
     def _note_hang_up(self, asked):
-        if model := self.models.get(asked.model):
+        if model := self._owner(asked):
             model.note_hang_up(asked)
 
 

@@ -1,3 +1,4 @@
+import asyncio
 from dataclasses import replace
 
 import pytest
@@ -40,18 +41,24 @@ class Caller:
         self.models = Models(settings)
         self.texts = []
         self.retries = []
+        self.heard = asyncio.Event()
 
-    async def ask(self, *history, model=None):
+    async def ask(self, *history, model=None, tool=READ_FILE):
         return await self.models.complete(
             model,
             [KICKOFF, *history],
-            [READ_FILE],
-            on_text=self.texts.append,
+            [tool],
+            on_text=self.on_text,
             on_retry=self.on_retry,
         )
 
+    def on_text(self, text):
+        self.texts.append(text)
+        self.heard.set()
+
     async def on_retry(self, retry):
         self.retries.append(retry)
+        self.heard.set()
 
 
 @pytest.fixture(params=["openai", "anthropic", "google"])

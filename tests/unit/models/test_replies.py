@@ -1,9 +1,14 @@
 import asyncio
+from dataclasses import replace
 
 import pytest
+from pydantic_ai.direct import model_request_stream
+from pydantic_ai.models import ModelRequestParameters
+from pydantic_ai.models.openai import OpenAIChatModel
+from pydantic_ai.providers.openai import OpenAIProvider
 
 from tests.support.model import Call, Hold, Reply, Usage
-from tests.unit.models.conftest import SYSTEM, answered
+from tests.unit.models.conftest import KICKOFF, READ_FILE, SYSTEM, answered
 
 READ = Call("read_file", {"path": "a.py"})
 
@@ -100,3 +105,71 @@ async def test_five_hundred_requests_can_wait_at_once(connect, model):
 
     assert [reply.response.text for reply in await calls] == ["Done."] * 500
     assert caller.retries == []
+
+
+async def test_half_a_surrogate_pair_in_a_reply_does_not_break_the_next_call(caller, model):
+    model.script("infra", Reply("Half \ud83d and \0.", [READ]))
+
+    await caller.ask(*answered((await caller.ask()).response))
+
+    assert caller.texts[0] == model.requests[1].messages[1].text == "Half \ufffd and \ufffd."
+
+
+async def test_openrouter_is_asked_to_cache_and_gets_tool_results(connect, model):
+    model.script("infra", READ)
+    caller = connect("openrouter", f"anthropic/{model.bare_name}", openrouter_api_key="a-key")
+
+    await caller.ask(*answered((await caller.ask()).response))
+
+    assert model.requests[1].headers["authorization"] == "Bearer a-key"
+    assert model.requests[1].last_results[0].text == "the file"
+    assert "cache_control" in str(model.requests[1].body)
+
+
+async def test_a_model_that_reasons_only_on_the_responses_api_is_called_there(connect, model):
+    first = Reply("Reading.", [READ], reasoning="Look first.", usage=Usage(100, 7, 60))
+    model.script("infra", Reply("Half", fault="unfinished"), first, Reply("Cut", finish="length"))
+    caller = connect("openai", f"gpt-5.6-{model.bare_name}")
+
+    reply = await caller.ask()
+    last = await caller.ask(*answered(reply.response))
+
+    asked = model.requests[2]
+    assert (reply.input_tokens, reply.output_tokens, reply.cache_read_tokens) == (100, 7, 60)
+    assert (len(caller.retries), last.cut_off) == (1, True)
+    assert asked.body["store"] is False
+    assert (asked.messages[1].reasoning, asked.messages[1].text) == ("Look first.", "Reading.")
+    assert [(each.call_id, each.text) for each in asked.results] == [(f"call_{2:024x}", "the file")]
+
+
+async def test_our_shortcuts_send_what_the_openai_sdk_would(connect, model, model_server):
+    model.script("infra", Reply('Größe "3".', [READ], reasoning="Look first."))
+    caller = connect("openai", openai_api_key="a-key")
+    history = answered((await caller.ask()).response, "<a>\n\t✓ \\ \x1b")
+    provider = OpenAIProvider(base_url=model_server.url, api_key="a-key")
+
+    await caller.ask(*history)
+    async with (
+        provider.client,
+        model_request_stream(
+            OpenAIChatModel(model.bare_name, provider=provider),
+            [KICKOFF, *history],
+            model_request_parameters=ModelRequestParameters(function_tools=[READ_FILE]),
+        ),
+    ):
+        _, ours, plain = model.requests
+
+    assert ours.body == plain.body
+    for header in ("authorization", "content-type", "accept", "user-agent"):
+        assert ours.headers[header] == plain.headers[header]
+
+
+async def test_a_changed_tool_is_sent_as_it_is_now(connect, model):
+    caller = connect("openai")
+    schema = {"type": "object", "properties": {"line": {"type": "integer"}}}
+
+    await caller.ask()
+    await caller.ask(tool=replace(READ_FILE, parameters_json_schema=schema))
+
+    sent = [asked.body["tools"][0]["function"]["parameters"] for asked in model.requests]
+    assert [list(each["properties"]) for each in sent] == [["path"], ["line"]]

@@ -92,12 +92,17 @@ def _items(reply: Reply) -> Iterator[Json]:
         yield {"type": "message", "role": "assistant", "status": "completed", "content": content}
     for call in reply.calls:
         arguments = arguments_text(call)
-        yield {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": arguments}
+        yield {
+            "type": "function_call",
+            "call_id": call.id,
+            "name": call.name,
+            "arguments": arguments,
+        }
 
 
 def stream(asked: Conversation, reply: Reply, usage: Usage) -> Stream:
     response = whole(asked.model, reply, usage)
-    begun = {"status": "in_progress", "incomplete_details": None, "output": [], "usage": None}
+    begun: Json = {"status": "in_progress", "incomplete_details": None, "output": [], "usage": None}
     steps: list[tuple[str, Json]] = [("created", {"response": response | begun})]
     for index, item in enumerate(response["output"]):
         place = {"output_index": index, "item_id": item["id"]}

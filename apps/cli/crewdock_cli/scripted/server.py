@@ -15,8 +15,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from crewdock_cli.scripted import anthropic_wire, google_wire, openai_wire, responses_wire
 from crewdock_cli.scripted.conversation import Conversation, Json
-from crewdock_cli.scripted.replies import Script, Status, settle
 from crewdock_cli.scripted.delivery import error_response, reply_response
+from crewdock_cli.scripted.replies import Script, Status, settle
 from crewdock_cli.scripted.rules import Malformed
 from crewdock_cli.scripted.wire import Wire
 
@@ -90,7 +90,7 @@ class ScriptedServer:
             asked = replace(wire.read(path, body), headers=request.headers)
         except (Malformed, LookupError, TypeError, ValueError, AttributeError) as error:
             complaint = str(error) if isinstance(error, Malformed) else f"bad request: {error!r}"
-            self.refusals.append(Refusal(body.get("model", path), complaint, body))
+            self.refusals.append(Refusal(str(body.get("model", path)), complaint, body))
             return error_response(wire, Status(400, complaint))
         return _Exchange(self, wire, asked, len(raw))
 

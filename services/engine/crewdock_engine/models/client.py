@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 
-import httpx2
 from pydantic_ai.direct import model_request_stream
 from pydantic_ai.exceptions import AgentRunError, UserError
 from pydantic_ai.messages import (
@@ -18,20 +17,20 @@ from pydantic_ai.messages import (
     PartStartEvent,
     TextPart,
     TextPartDelta,
+    ToolCallPart,
 )
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.settings import ModelSettings as RequestSettings
 from pydantic_ai.tools import ToolDefinition
 
+from crewdock_engine.models.connections import closing_responses, connection_pool
 from crewdock_engine.models.diagnosis import diagnose
 from crewdock_engine.models.endpoints import Endpoint, resolve
 from crewdock_engine.models.errors import ModelNotConfigured, ModelUnavailable
-from crewdock_engine.models.prices import cost_usd
+from crewdock_engine.models.prices import Prices
 from crewdock_engine.models.providers import build_model
 from crewdock_engine.models.settings import ModelSettings
-
-MAX_CONNECTIONS = 1000
-CONNECT_TIMEOUT_S = 30
+from crewdock_runtime.text import clean
 
 
 @dataclass(frozen=True)
@@ -61,12 +60,10 @@ class Retry:
 class Models:
     def __init__(self, settings: ModelSettings) -> None:
         self._settings = settings
+        self._prices = Prices(settings.model_prices)
         self._models: dict[str, Model] = {}
         self._loading = asyncio.Lock()
-        self._http = httpx2.AsyncClient(
-            timeout=httpx2.Timeout(None, connect=CONNECT_TIMEOUT_S),
-            limits=httpx2.Limits(max_connections=MAX_CONNECTIONS, max_keepalive_connections=100),
-        )
+        self._http = connection_pool()
 
     def problem(self, model: str | None = None) -> str | None:
         """Which setting stands in the way of calling that model, if any. Asks no provider."""
@@ -139,12 +136,12 @@ class Models:
             model_settings=self._request_settings(),
             model_request_parameters=ModelRequestParameters(function_tools=list(tools)),
         )
-        async with asyncio.timeout(stall_s) as silence, request as stream:
+        async with closing_responses(), asyncio.timeout(stall_s) as silence, request as stream:
             async for event in stream:
                 silence.reschedule(now() + stall_s)
                 if text := _text_in(event):
-                    on_text(text)
-        return stream.get()
+                    on_text(clean(text))
+        return _storable(stream.get())
 
     def _request_settings(self) -> RequestSettings:
         # The system prompt goes out as written: nothing is put ahead of it.
@@ -168,7 +165,7 @@ class Models:
             input_tokens=response.usage.input_tokens,
             output_tokens=response.usage.output_tokens,
             cache_read_tokens=response.usage.cache_read_tokens,
-            cost_usd=cost_usd(response, self._settings.model_prices.get(endpoint.model)),
+            cost_usd=self._prices.cost_usd(endpoint.model, response),
             cut_off=response.finish_reason == "length",
         )
 
@@ -187,6 +184,16 @@ def plan_retry(failure: ModelUnavailable, attempt: int, settings: ModelSettings)
     backoff_s = min(settings.model_backoff_seconds * 2 ** (attempt - 1), longest_s)
     wait_s = max(asked_s, backoff_s * random.uniform(0.75, 1))
     return Retry(attempt, settings.model_attempts, wait_s, failure.reason, failure.message)
+
+
+def _storable(response: ModelResponse) -> ModelResponse:
+    """A model can emit half of a surrogate pair, which no later request could carry."""
+    for part in response.parts:
+        if isinstance(part, TextPart):
+            part.content = clean(part.content)
+        elif isinstance(part, ToolCallPart) and isinstance(part.args, str):
+            part.args = clean(part.args)
+    return response
 
 
 def _is_finished(response: ModelResponse) -> bool:

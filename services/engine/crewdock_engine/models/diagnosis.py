@@ -14,16 +14,20 @@ from crewdock_engine.models.errors import (
     RequestRefused,
     UnknownModel,
 )
+from crewdock_runtime.text import MASK, clean
 
 QUOTED_CHARACTERS = 500
 PASSING_STATUSES = (408, 409, 425, 429)
+# Servers of local models say this in their own words, which the library does not all know.
+CONTEXT_WORDS = re.compile(r"context (size|length|window)", re.IGNORECASE)
 
 
 def diagnose(error: Exception, endpoint: Endpoint) -> ModelFailure:
     status = error.status_code if isinstance(error, provider.ModelHTTPError) else None
     model, said = endpoint.model, _quote(error, status, endpoint.key)
     or_url = " and CREWDOCK_MODEL_BASE_URL" if endpoint.is_custom else ""
-    if status == 413 or isinstance(error, provider.ModelContextWindowExceededError):
+    too_long = status == 413 or (status == 400 and CONTEXT_WORDS.search(said))
+    if too_long or isinstance(error, provider.ModelContextWindowExceededError):
         return ContextTooLong(f"The conversation is too long for {model}. {said}")
     if status == 402 or isinstance(error, provider.ModelQuotaExceededError):
         return QuotaSpent(f"The account behind {endpoint.key_setting} has no credit left. {said}")
@@ -49,8 +53,8 @@ def _may_pass(error: Exception, status: int | None) -> bool:
 def _quote(error: Exception, status: int | None, key: str) -> str:
     """The provider's own words, without the key, which some of them repeat."""
     words = _message_in(error.body) if isinstance(error, provider.ModelHTTPError) else str(error)
-    masked = words.replace(key, "***") if key else words
-    line = re.sub(r"\s+", " ", masked).strip()[:QUOTED_CHARACTERS]
+    masked = words.replace(key, MASK) if key else words
+    line = re.sub(r"\s+", " ", clean(masked)).strip()[:QUOTED_CHARACTERS]
     return f"(HTTP {status}: {line})" if status else f"({line})"
 
 

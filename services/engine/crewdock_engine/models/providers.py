@@ -3,33 +3,35 @@
 from collections.abc import Callable
 
 import httpx2
+from pydantic_ai.exceptions import UserError
 from pydantic_ai.models import Model
 
 from crewdock_engine.models.endpoints import Endpoint
+from crewdock_engine.models.errors import ModelNotConfigured
 
 # The SDKs insist on a key, and would otherwise look for one in the environment.
 NO_KEY = "none"
 
 
 def build_model(endpoint: Endpoint, http: httpx2.AsyncClient) -> Model:
-    return BUILDERS[endpoint.provider](endpoint.name, endpoint.url, endpoint.key or NO_KEY, http)
+    build = BUILDERS[endpoint.provider]
+    try:
+        return build(endpoint.name, endpoint.url, endpoint.key or NO_KEY, http)
+    except UserError as error:
+        raise ModelNotConfigured(f"Check {endpoint.named_by}. {error}") from error
 
 
 def _openai(name: str, url: str, key: str, http: httpx2.AsyncClient) -> Model:
-    from pydantic_ai.models.openai import OpenAIChatModel
-    from pydantic_ai.providers.openai import OpenAIProvider
+    from crewdock_engine.models.openai_sdk import openai_model
 
-    from crewdock_engine.models.chat_completions import PROFILE, chat_client
-
-    provider = OpenAIProvider(openai_client=chat_client(url, key, http))
-    return OpenAIChatModel(name, provider=provider, profile=PROFILE)
+    return openai_model(name, url, key, http)
 
 
 def _ollama(name: str, url: str, key: str, http: httpx2.AsyncClient) -> Model:
     from pydantic_ai.models.ollama import OllamaModel
     from pydantic_ai.providers.ollama import OllamaProvider
 
-    from crewdock_engine.models.chat_completions import PROFILE, chat_client
+    from crewdock_engine.models.openai_sdk import PROFILE, chat_client
 
     provider = OllamaProvider(openai_client=chat_client(url, key, http))
     return OllamaModel(name, provider=provider, profile=PROFILE)
@@ -39,7 +41,7 @@ def _openrouter(name: str, url: str, key: str, http: httpx2.AsyncClient) -> Mode
     from pydantic_ai.models.openrouter import OpenRouterModel
     from pydantic_ai.providers.openrouter import OpenRouterProvider
 
-    from crewdock_engine.models.chat_completions import PROFILE, chat_client
+    from crewdock_engine.models.openai_sdk import PROFILE, chat_client
 
     provider = OpenRouterProvider(openai_client=chat_client(url, key, http))
     return OpenRouterModel(name, provider=provider, profile=PROFILE)

@@ -1,7 +1,9 @@
 """Which model to call, with which key, and how patiently."""
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, HttpUrl, SecretStr
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import SettingsConfigDict
+
+from crewdock_runtime.settings import Settings
 
 
 class Price(BaseModel):
@@ -15,8 +17,8 @@ class Price(BaseModel):
     cache_write: float | None = Field(default=None, ge=0)
 
 
-class ModelSettings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="CREWDOCK_", validate_by_name=True)
+class ModelSettings(Settings):
+    model_config = SettingsConfigDict(validate_by_name=True)
 
     model: str | None = None
     model_base_url: HttpUrl | None = None
