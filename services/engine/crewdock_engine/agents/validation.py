@@ -10,7 +10,7 @@ _VERDICTS = {"passed": "passed", "failed": "FAILED"}
 
 @tool(InfraFile, "Checking {path}.")
 async def validate_infra_file(call: Call, file: InfraFile) -> Outcome:
-    """Check a Dockerfile, compose file or workflow as the gates will. Nothing is written or built."""
+    """Check a Dockerfile, compose file or workflow as the gates will. It is not saved or built."""
     asking = ValidateFile(lease=call.run.turn.lease, file=file)
     checks = (await call.run.journal.query(VALIDATE_FILE, asking)).checks
     findings = [

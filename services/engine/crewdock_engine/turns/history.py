@@ -95,6 +95,7 @@ class History:
         known = [(event, payload) for event in thread if (payload := event.parsed())]
         summaries = [each for _, each in known if isinstance(each, events.HistoryCompacted)]
         through_seq = summaries[-1].through_seq if summaries else 0
+        history.is_briefed = bool(summaries)
         for event, payload in known:
             if event.seq <= through_seq and isinstance(payload, events.AgentBriefed):
                 history._pin(payload, event.turn_id == turn_id)
@@ -167,12 +168,10 @@ class History:
 
     def _pin(self, briefed: events.AgentBriefed, this_turn: bool) -> None:
         self.opening = [Said(briefed.text, 0, is_briefing=True)]
-        self.is_briefed = True
         self._facts.append((briefed, this_turn))
 
     def _summarise(self, compacted: events.HistoryCompacted, this_turn: bool) -> None:
         self.opening.append(Said(f"{SUMMARY_HEADING}\n\n{compacted.summary}", 0))
-        self.is_briefed = True
         self.steps += compacted.steps if this_turn else 0
 
 

@@ -1,5 +1,6 @@
 """A turn's line to the api. Entries wait here, and travel with the next request that writes."""
 
+import asyncio
 from typing import Any, TypeVar
 
 from crewdock_contracts import subjects, turns
@@ -11,6 +12,9 @@ from crewdock_contracts.subjects import Contract, In, Out
 from crewdock_engine.turns.endings import TurnFailed, TurnGone
 from crewdock_runtime.link import Link
 from crewdock_runtime.logs import log
+
+UNSENT_S = 0.25
+"""How long entries wait on a slow query. People see only what is stored, and so does Stop."""
 
 Writing = TypeVar("Writing", bound=turns.Write)
 
@@ -79,12 +83,18 @@ class Journal:
 
     async def query(self, contract: Contract[In, Out], message: In) -> Out:
         """One attempt, for what a broker answers: it may be away for good."""
+        asking = asyncio.create_task(self._link.ask(contract, message))
         try:
-            return await self._link.ask(contract, message)
+            await asyncio.wait([asking], timeout=UNSENT_S)
+            if not asking.done():
+                await self.flush()
+            return await asking
         except Refusal as refusal:
             if refusal.code == "lease_lost":
                 raise TurnGone from refusal
             raise
+        finally:
+            asking.cancel()
 
     async def _write(self, contract: Contract[Writing, Out], **fields: Any) -> Out:
         self._writes += 1

@@ -54,4 +54,5 @@ def _ours(part: ModelResponsePart) -> ModelResponsePart:
     # One name that providers refuse would make every later request of the thread fail.
     name = re.sub(r"[^A-Za-z0-9_-]", "_", part.tool_name)[:64] or "unnamed"
     call_id = f"call_{secrets.token_hex(12)}"
-    return replace(part, tool_name=name, args=arguments or "{}", tool_call_id=call_id)
+    call: ToolCallPart = part
+    return replace(call, tool_name=name, args=arguments or "{}", tool_call_id=call_id)

@@ -60,7 +60,7 @@ async def write_file(call: Call, write: Write) -> Outcome:
 
 @tool(Edit, "Editing {path}.")
 async def edit_file(call: Call, edit: Edit) -> Outcome:
-    """Replace `old` with `new` in a file. Fails, changing nothing, unless `old` occurs just once."""
+    """Replace `old` with `new` in a file. It changes nothing unless `old` occurs just once."""
     action = await act(call, "write_file", WriteFile(**edit.model_dump()))
     return outcome_of(action, lambda _: f"Edited {edit.path}.")
 

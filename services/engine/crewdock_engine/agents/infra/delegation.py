@@ -1,4 +1,4 @@
-"""Runs the Workflows subagent inside the Infra Lead's turn. Its failure costs only its own files."""
+"""Runs the Workflows subagent in the Infra Lead's turn. A failure costs only its own files."""
 
 from collections.abc import Sequence
 from dataclasses import replace
