@@ -1,0 +1,1 @@
+"""An architecture derived from a repository's manifests, with no model."""

@@ -1,0 +1,163 @@
+"""GitHub and Gitea describe a pull request alike, and differ in how one is found and merged."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+from typing import Any
+
+import httpx
+import stamina
+from pydantic import BaseModel, ValidationError
+
+from crewdock_broker.forge.credentials import origin_of, token_for
+from crewdock_broker.shell import EffectFailed
+from crewdock_contracts.effects import Forge
+from crewdock_runtime.text import cap, clean, mask
+
+_BODY_BYTES = 60_000  # GitHub refuses more than 65,536 characters.
+_PAGE_ITEMS = 50
+_HINTS = {
+    401: "Check CREWDOCK_FORGE_TOKEN.",
+    403: "CREWDOCK_FORGE_TOKEN needs write access to the repository and its pull requests.",
+    404: "Check the repository's name, and that CREWDOCK_FORGE_TOKEN can see it.",
+}
+
+
+class ForgeBusy(EffectFailed):
+    """Asking again shortly may work."""
+
+
+class Repository(BaseModel):
+    id: int
+
+
+class Side(BaseModel):
+    ref: str
+    sha: str
+    repo: Repository | None
+
+
+class Pull(BaseModel):
+    number: int
+    html_url: str
+    head: Side
+    base: Side
+    merged: bool = False
+
+
+_patiently = stamina.retry(on=ForgeBusy, attempts=None, timeout=30, wait_initial=0.3, wait_max=3)
+
+
+class ForgeClient:
+    def __init__(self, forge: Forge, http: httpx.Client) -> None:
+        self._forge = forge
+        self._http = http
+
+    @_patiently
+    def open(self, branch: str, base: str, title: str, body: str) -> Pull:
+        """Every attempt looks first, since an answer can be lost after the request was made."""
+        words = {"title": mask(clean(title)), "body": cap(body, _BODY_BYTES)}
+        if pull := self._find(branch, base):
+            return _pull(self._ask("PATCH", f"pulls/{pull.number}", json=words))
+        return _pull(self._ask("POST", "pulls", json={"head": branch, "base": base, **words}))
+
+    @_patiently
+    def merge(self, number: int, commit: str, into: str, message: str) -> None:
+        pull = _pull(self._ask("GET", f"pulls/{number}"))
+        if pull.base.ref != into:
+            raise EffectFailed(f"{pull.html_url} now goes into {pull.base.ref}, not {into}.")
+        if pull.head.sha != commit:
+            raise EffectFailed(
+                f"{pull.html_url} is now at {pull.head.sha[:12]}, but {commit[:12]} is the commit "
+                "that was approved. Crewdock merged nothing."
+            )
+        if not pull.merged:
+            self._merge(number, commit, mask(clean(message)).strip().partition("\n")[0])
+
+    def _merge(self, number: int, commit: str, title: str) -> None:
+        """The forge itself refuses if the head has moved since we looked."""
+        method, style = self._merge_style(), f"pulls/{number}/merge"
+        if self._forge.kind == "github":
+            self._ask(
+                "PUT", style, json={"sha": commit, "merge_method": method, "commit_title": title}
+            )
+        else:
+            self._ask(
+                "POST",
+                style,
+                json={"head_commit_id": commit, "Do": method, "MergeTitleField": title},
+            )
+
+    def _merge_style(self) -> str:
+        """A merge commit keeps the approved commit in the history, so it is preferred."""
+        allowed = self._ask("GET", "")
+        if allowed.get("allow_merge_commit", allowed.get("allow_merge_commits", True)):
+            return "merge"
+        return "squash" if allowed.get("allow_squash_merge") else "rebase"
+
+    def _find(self, branch: str, base: str) -> Pull | None:
+        owner = self._forge.repository.partition("/")[0]
+        query: dict[str, str | int] = (
+            {"head": f"{owner}:{branch}", "per_page": _PAGE_ITEMS}
+            if self._forge.kind == "github"
+            else {"limit": _PAGE_ITEMS}
+        )
+        for page in count(1):
+            found = self._ask("GET", "pulls", params={**query, "state": "open", "page": page})
+            if not found:
+                break
+            for pull in map(_pull, found):
+                ours = pull.head.repo == pull.base.repo
+                if ours and (pull.head.ref, pull.base.ref) == (branch, base):
+                    return pull
+        return None
+
+    def _ask(self, method: str, path: str, **options: Any) -> Any:
+        url = f"repos/{self._forge.repository}/{path}".removesuffix("/")
+        try:
+            answer = self._http.request(method, url, **options)
+            if answer.is_success:
+                return answer.json() if answer.content else None
+        except httpx.TransportError as error:
+            raise ForgeBusy(f"{self._forge.url} could not be reached: {error}") from None
+        except ValueError:
+            raise EffectFailed(f"{self._forge.url} did not answer as a forge's API does.") from None
+        hint = _HINTS.get(answer.status_code, "")
+        if answer.is_redirect:
+            hint = (
+                "Redirects are not followed: give the forge's and the repository's current names."
+            )
+        # Gitea says this while it is still working out whether a pull request can be merged.
+        busy = answer.is_server_error or "try again later" in answer.text.lower()
+        raise (ForgeBusy if busy else EffectFailed)(
+            f"{self._forge.url} answered {answer.status_code} to {method} {url}: "
+            f"{cap(answer.text.strip(), 600)} {hint}".strip()
+        )
+
+
+@contextmanager
+def connect(forge: Forge) -> Iterator[ForgeClient]:
+    token = token_for(forge.url)
+    if token is None:
+        raise EffectFailed(
+            f"The broker has no token for {forge.url}. Set CREWDOCK_FORGE_URL to that address, "
+            "and CREWDOCK_FORGE_TOKEN to a token that can push and open pull requests there."
+        )
+    headers = {"Authorization": f"Bearer {token}"}
+    if forge.kind == "github":
+        headers |= {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
+    with httpx.Client(base_url=api_url(forge), headers=headers, timeout=30) as http:
+        yield ForgeClient(forge, http)
+
+
+def api_url(forge: Forge) -> str:
+    if forge.kind == "github" and origin_of(forge.url) == "https://github.com:443":
+        return "https://api.github.com"
+    return f"{forge.url.rstrip('/')}/api/{'v3' if forge.kind == 'github' else 'v1'}"
+
+
+def _pull(answer: object) -> Pull:
+    try:
+        return Pull.model_validate(answer)
+    except ValidationError:
+        raise EffectFailed("The forge's answer does not describe a pull request.") from None

@@ -1,0 +1,31 @@
+"""The forge's token, and the one origin that may see it."""
+
+from urllib.parse import urlsplit
+
+from pydantic import SecretStr
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from crewdock_runtime.text import hold_secret
+
+
+class ForgeSettings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="CREWDOCK_", env_ignore_empty=True)
+
+    forge_url: str = ""
+    forge_token: SecretStr = SecretStr("")
+
+
+def origin_of(url: str) -> str:
+    parts = urlsplit(url)
+    host = parts.hostname or ""
+    port = parts.port or {"http": 80, "https": 443}.get(parts.scheme)
+    return f"{parts.scheme}://{f'[{host}]' if ':' in host else host}:{port}"
+
+
+def token_for(url: str) -> str | None:
+    settings = ForgeSettings()
+    token = settings.forge_token.get_secret_value().strip()
+    hold_secret(token)
+    # Parsers disagree about where the host of a URL with a backslash or a user ends.
+    plain = not {"\\", "@"} & set(urlsplit(url).netloc)
+    return token if token and plain and origin_of(url) == origin_of(settings.forge_url) else None

@@ -1,0 +1,1 @@
+"""Programs that check a commit for themselves."""

@@ -1,0 +1,114 @@
+"""Runs modules' setup and test commands in the sandbox, and says what each result shows."""
+
+import re
+from collections.abc import Collection, Sequence
+from pathlib import PurePosixPath
+
+from pydantic import Field
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from crewdock_broker.shell import EffectFailed, Shell
+from crewdock_contracts import limits
+from crewdock_contracts.effects import CommandResult
+from crewdock_contracts.evidence import Check, Suite
+from crewdock_runtime.text import cap
+
+_MISSING_RUNNER = re.compile(r"^\S*python[\d.]*: No module named (\S+)", re.MULTILINE)
+_NOT_CODE = re.compile(r"(?i)(^|/)(\.|readme|licen[cs]e|dockerfile|(docker-)?compose\.)|\.md$")
+_NO_FILES = "This module has no files yet, so this failure says nothing about it.\n\n"
+
+
+class GateSettings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="CREWDOCK_", env_ignore_empty=True)
+
+    gate_timeout_seconds: int = Field(900, ge=1, le=limits.COMMAND_SECONDS)
+    """For each setup command and each test command."""
+
+
+class _Commands:
+    """Modules often share a command, which then runs once."""
+
+    def __init__(self, shell: Shell, checkout: str, paths: Collection[str]) -> None:
+        self._shell = shell
+        self._checkout = checkout
+        self._paths = paths
+        self._timeout_s = GateSettings().gate_timeout_seconds
+        self._results: dict[str, CommandResult] = {}
+
+    async def check(self, name: str, suite: Suite, command: str) -> Check:
+        if command not in self._results:
+            self._results[command] = await self._shell.run(self._checkout, command, self._timeout_s)
+        result = self._results[command]
+        if result.interrupted:
+            raise EffectFailed(f"Stopped during the {name} of {suite.module}.")
+        output = cap(result.output, limits.MODEL_OUTPUT_BYTES)
+        if result.timed_out:
+            output += f"\n[Ended after {self._timeout_s} s (CREWDOCK_GATE_TIMEOUT_SECONDS).]"
+        passed = result.exit_code == 0 and not result.timed_out
+        check = Check(
+            name=name,
+            subject=suite.module,
+            status="passed" if passed else "failed",
+            command=command,
+            exit_code=result.exit_code,
+            output=output,
+            could_not_start=not passed and _could_not_start(command, result),
+        )
+        return check if passed or _has_files(suite, self._paths) else _excused(check, suite)
+
+
+async def set_up(
+    shell: Shell, checkout: str, suites: Sequence[Suite], paths: Collection[str]
+) -> list[Check]:
+    commands = _Commands(shell, checkout, paths)
+    return [await commands.check("setup", s, s.setup_command) for s in suites if s.setup_command]
+
+
+async def set_up_and_test(
+    shell: Shell, checkout: str, suites: Sequence[Suite], paths: Collection[str]
+) -> list[Check]:
+    """All setups come first, since one module's tests may use another module."""
+    checks = await set_up(shell, checkout, suites, paths)
+    not_set_up = {check.subject for check in checks if check.status != "passed"}
+    commands = _Commands(shell, checkout, paths)
+    for suite in suites:
+        if suite.test_command and suite.module not in not_set_up:
+            checks.append(await commands.check("tests", suite, suite.test_command))
+        else:
+            checks.append(without_tests(suite))
+    return checks
+
+
+def without_tests(suite: Suite) -> Check:
+    return Check(
+        name="tests",
+        subject=suite.module,
+        status="not_run" if suite.test_command else "untested",
+        command=suite.test_command,
+        output="Setup did not pass." if suite.test_command else "The module has no test command.",
+    )
+
+
+def _could_not_start(command: str, result: CommandResult) -> bool:
+    if result.timed_out:
+        return False
+    missing = _MISSING_RUNNER.search(result.output)
+    return result.exit_code in (126, 127) or bool(missing and missing[1] in command.split())
+
+
+def _has_files(suite: Suite, paths: Collection[str]) -> bool:
+    folder = PurePosixPath(suite.path or ".")
+    inside = (PurePosixPath(p) for p in paths if PurePosixPath(p).is_relative_to(folder))
+    return any(
+        path == folder or not _NOT_CODE.search(str(path.relative_to(folder))) for path in inside
+    )
+
+
+def _excused(check: Check, suite: Suite) -> Check:
+    """Work still to come can add a script or a dependency, but not a program to the image."""
+    command = check.command or ""
+    to_come = "./" in command or ".sh" in command or (check.name == "tests" and suite.setup_command)
+    if check.could_not_start and not to_come:
+        return check
+    update = {"status": "not_run", "could_not_start": False, "output": _NO_FILES + check.output}
+    return check.model_copy(update=update)

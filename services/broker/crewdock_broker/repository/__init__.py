@@ -1,0 +1,1 @@
+"""A project's git repository, its checkouts, and the branches that results arrive on."""

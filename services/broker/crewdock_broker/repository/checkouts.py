@@ -1,0 +1,165 @@
+"""A checkout's files, and the broker's own note of what it last put there."""
+
+from pydantic import BaseModel
+
+from crewdock_broker.repository.git import shown
+from crewdock_broker.repository.importing import ATTRIBUTES, LITTER
+from crewdock_broker.repository.snapshots import uncommitted
+from crewdock_broker.repository.store import LINK, PROGRAM, SUBMODULE, Changes, Store
+from crewdock_broker.repository.workspace import Workspace
+from crewdock_broker.shell import EffectFailed
+from crewdock_contracts.effects import PROJECT_CHECKOUT
+
+
+class Move(BaseModel):
+    """Noted before it begins, so that whoever comes after a crash can finish it."""
+
+    old_tree: str | None
+    base: str
+    """What `git diff` compares with, inside the sandbox."""
+    head: str | None = None
+    """Where the branch goes."""
+
+
+class State(BaseModel):
+    branch: str
+    tree: str
+    merging: str | None = None
+    """The commit whose merge the next commit concludes."""
+    conflicts: list[str] = []
+    move: Move | None = None
+
+
+class Checkout:
+    def __init__(self, store: Store, name: str) -> None:
+        self.name = name
+        self._store = store
+        self._workspace = Workspace(store.place)
+        self._note = store.place.private / "checkouts" / f"{name}.json"
+
+    def state(self) -> State | None:
+        """None unless the checkout exists."""
+        if not (self._note.exists() and self._workspace.has_folder(self.name)):
+            return None
+        return self._finish(State.model_validate_json(self._note.read_bytes()))
+
+    def state_on(self, branch: str) -> State:
+        state = self.state()
+        if state is None:
+            raise EffectFailed(f"The checkout {self.name} is gone, or is no longer a folder.")
+        if state.branch != branch:
+            raise EffectFailed(f"The checkout {self.name} is of {state.branch}, not of {branch}.")
+        return state
+
+    def create(self, branch: str, commit: str, base: str) -> None:
+        self._note.unlink(missing_ok=True)
+        self._workspace.make_folder(self.name)
+        tree = self._store.tree_of(commit)
+        self.update(State(branch=branch, tree=tree, move=Move(old_tree=None, base=base)))
+
+    def update(self, state: State) -> None:
+        self._save(state)
+        self._finish(state)
+
+    def remove(self) -> None:
+        self._note.unlink(missing_ok=True)
+        self._workspace.remove(self.name)
+
+    def at_risk(self, state: State, tree: str) -> list[str]:
+        """Files with uncommitted changes that moving to `tree` would overwrite."""
+        incoming = self._between(state.tree, tree)
+        if not incoming:
+            return []
+        folders = {folder for path in incoming for folder in _folders_above(path)}
+        return sorted(
+            shown(path)
+            for path, entry in uncommitted(self._store, self.name, state.tree).items()
+            if incoming.get(path, entry) != entry
+            or (entry and (path in folders or any(map(incoming.get, _folders_above(path)))))
+        )
+
+    def _finish(self, state: State) -> State:
+        if state.move is None:
+            return state
+        self._apply(self._between(state.move.old_tree, state.tree))
+        self._give_git_folder(state.branch, state.move.base)
+        if state.move.head:
+            self._store.move(state.branch, state.move.head)
+        return self._save(state.model_copy(update={"move": None}))
+
+    def _save(self, state: State) -> State:
+        self._note.parent.mkdir(exist_ok=True)
+        draft = self._note.with_suffix(".new")
+        draft.write_text(state.model_dump_json())
+        draft.replace(self._note)
+        return state
+
+    def _between(self, old_tree: str | None, new_tree: str) -> Changes:
+        old, new = self._store.files(old_tree), self._store.files(new_tree)
+        changed = {path: entry for path, entry in new.items() if old.get(path) != entry}
+        return dict.fromkeys(old.keys() - new.keys()) | changed
+
+    def _apply(self, changes: Changes) -> None:
+        with self._store.reader() as chunks_of:
+            for path, entry in changes.items():
+                target = f"{self.name}/{path}"
+                if entry is None:
+                    self._workspace.remove(target)
+                    self._workspace.prune(target)
+                elif entry.mode == SUBMODULE:
+                    self._workspace.make_folder(target)
+                elif entry.mode == LINK:
+                    self._workspace.link(target, b"".join(chunks_of(entry)))
+                else:
+                    self._workspace.write(
+                        target, chunks_of(entry), executable=entry.mode == PROGRAM
+                    )
+
+    def _give_git_folder(self, branch: str, base: str) -> None:
+        """For the agent's `git status` and `git diff`: one commit, no remote, never read back."""
+        with self._store.scratch() as scratch:
+            built = scratch / ".git"
+            git = self._store.git.having({"core.fsync": "none"}, GIT_DIR=str(built))
+            hashing = f"--object-format={'sha256' if len(base) == 64 else 'sha1'}"
+            git.run("init", "--template=", hashing, f"--initial-branch={branch}")
+            options = ("--depth=1", "--no-tags", "--no-write-fetch-head", "--keep")
+            git.run("fetch", *options, str(self._store.path), base)
+            git.run("update-ref", "HEAD", base)
+            git.run("read-tree", base)
+            (built / "info").mkdir(exist_ok=True)
+            (built / "info" / "exclude").write_text(LITTER)
+            (built / "info" / "attributes").write_text(ATTRIBUTES)
+            self._workspace.remove(f"{self.name}/.git")
+            self._workspace.copy_in(built, f"{self.name}/.git")
+
+
+def prepare(store: Store, name: str, branch: str, start_from: str) -> str:
+    """Returns the commit of `start_from` that the branch has in its history."""
+    for missing, origin in ((start_from, store.default_branch), (branch, start_from)):
+        store.check_branch_name(missing)
+        if store.head(missing) is None:
+            store.move(missing, store.head_of(origin))
+    checkout = Checkout(store, name)
+    exists = checkout.state() and checkout.state_on(branch)
+    head = store.head_of(branch)
+    base = store.merge_base(head, store.head_of(start_from))
+    if not exists:
+        checkout.remove()
+        checkout.create(branch, head, base)
+    return base
+
+
+def follow_default_branch(store: Store) -> None:
+    """Brings the project's checkout forward, unless that would overwrite somebody's work."""
+    checkout, head = Checkout(store, PROJECT_CHECKOUT), store.head_of(store.default_branch)
+    state, tree = checkout.state(), store.tree_of(head)
+    if state is None:
+        checkout.create(store.default_branch, head, head)
+    elif not checkout.at_risk(state, tree):
+        move = Move(old_tree=state.tree, base=head)
+        checkout.update(State(branch=state.branch, tree=tree, move=move))
+    store.project_checkout_is_current.touch()
+
+
+def _folders_above(path: str) -> list[str]:
+    return [path[:index] for index, letter in enumerate(path) if letter == "/"]

@@ -1,0 +1,156 @@
+"""What the rest of the broker calls. Each effect may be performed again after a crash."""
+
+import base64
+import re
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+from crewdock_broker.draft.architecture import draft
+from crewdock_broker.gates.gate import run_gate
+from crewdock_broker.gates.infra import validate
+from crewdock_broker.gates.suites import set_up
+from crewdock_broker.places import Place
+from crewdock_broker.repository import checkouts, commits, delivery, looks
+from crewdock_broker.repository.diffs import Change
+from crewdock_broker.repository.importing import ensure_repository, require_repository
+from crewdock_broker.repository.store import Store, exclusively, imported, off_the_loop
+from crewdock_broker.repository.workspace import Workspace
+from crewdock_broker.shell import EffectFailed, Shell
+from crewdock_contracts import effects, queries, subjects
+from crewdock_contracts.base import Message
+from crewdock_contracts.effects import PROJECT_CHECKOUT, Site
+from crewdock_contracts.errors import Refusal
+from crewdock_runtime.link import Link
+
+T = TypeVar("T")
+
+RepositoryEffect = (
+    effects.PrepareCheckout
+    | effects.Commit
+    | effects.Gate
+    | effects.Merge
+    | effects.OpenPullRequest
+)
+
+
+async def perform(effect: RepositoryEffect, place: Place, shell: Shell) -> Message:
+    with _explained():
+        if not Store(place).exists:
+            await exclusively(place, require_repository)
+        match effect:
+            case effects.PrepareCheckout():
+                return await _prepare(effect, place, shell)
+            case effects.Gate():
+                return await run_gate(effect, place, shell)
+            case effects.Commit():
+                return await exclusively(place, lambda store: commits.commit(store, effect))
+            case effects.Merge():
+                return await exclusively(place, lambda store: delivery.merge(store, effect))
+            case effects.OpenPullRequest():
+                return await exclusively(place, lambda s: delivery.open_pull_request(s, effect))
+
+
+async def serve(
+    link: Link, place_of: Callable[[Site], Place], shell_of: Callable[[Place], Shell]
+) -> None:
+    async def ensure(asked: queries.About) -> queries.Repository:
+        return await _refusing("invalid", exclusively(place_of(asked.site), ensure_repository))
+
+    async def compare(asked: queries.Compare) -> queries.Diff:
+        place = place_of(asked.site)
+        return await _reading(place, lambda store: Change(store, asked.base, asked.commit).diff())
+
+    async def derive(asked: queries.About) -> queries.Draft:
+        return await _reading(place_of(asked.site), _draft)
+
+    async def upload_pack(asked: queries.UploadPack) -> queries.Pack:
+        return await _reading(place_of(asked.site), lambda store: _upload_pack(store, asked))
+
+    async def check(asked: queries.Validate) -> queries.Checks:
+        return queries.Checks(checks=await off_the_loop(lambda: validate(asked.file)))
+
+    async def discard(asked: queries.Discard) -> None:
+        place = place_of(asked.site)
+        await _refusing("conflict", shell_of(place).forget(asked.checkout))
+        await _refusing("conflict", exclusively(place, lambda s: _discard(s, asked.checkout)))
+
+    await link.serve(subjects.ENSURE_REPOSITORY, ensure)
+    await link.serve(subjects.COMPARE, compare)
+    await link.serve(subjects.DRAFT, derive)
+    await link.serve(subjects.UPLOAD_PACK, upload_pack)
+    await link.serve(subjects.VALIDATE, check)
+    await link.serve(subjects.DISCARD, discard)
+
+
+async def look_committed(place: Place, query: queries.FileQuery) -> queries.Text:
+    return await _reading(place, lambda store: looks.look(store, query))
+
+
+async def ensure_project_checkout(place: Place) -> None:
+    """Costs two `stat` calls while the checkout is there and the default branch has not moved."""
+    store, workspace = Store(place), Workspace(place)
+    if workspace.has_folder(PROJECT_CHECKOUT) and store.project_checkout_is_current.exists():
+        return
+    with _explained():
+        if store.exists:
+            await exclusively(place, checkouts.follow_default_branch)
+        else:
+            workspace.make_folder(PROJECT_CHECKOUT)
+
+
+async def _prepare(
+    effect: effects.PrepareCheckout, place: Place, shell: Shell
+) -> effects.CheckoutPrepared:
+    def prepare(store: Store) -> tuple[str, list[str]]:
+        base = checkouts.prepare(store, effect.checkout, effect.branch, effect.start_from)
+        return base, list(store.files(store.head_of(effect.branch)))
+
+    base, paths = await exclusively(place, prepare)
+    checks = await set_up(shell, effect.checkout, effect.suites, paths)
+    return effects.CheckoutPrepared(base=base, checks=checks)
+
+
+def _draft(store: Store) -> queries.Draft:
+    files = store.files(store.head_of(store.default_branch))
+    return draft(list(files), lambda path: store.read(files[path]))
+
+
+def _discard(store: Store, checkout: str) -> None:
+    checkouts.Checkout(store, checkout).remove()
+    if store.exists:
+        store.git.run("gc", "--auto", "--quiet")
+
+
+def _upload_pack(store: Store, asked: queries.UploadPack) -> queries.Pack:
+    """git's bare answer. The `# service=` line of smart HTTP is the api's to add."""
+    protocol = asked.protocol if re.fullmatch(r"[\w=:.-]+", asked.protocol or "") else None
+    git = store.git.having({"transfer.hideRefs": "refs/crewdock"}, GIT_PROTOCOL=protocol or "")
+    options = ["--stateless-rpc", *(["--advertise-refs"] if asked.advertise else [])]
+    answer = git.run(
+        "upload-pack", *options, str(store.path), stdin=base64.b64decode(asked.body_base64)
+    )
+    return queries.Pack(body_base64=base64.b64encode(answer.stdout).decode())
+
+
+async def _reading(place: Place, work: Callable[[Store], T]) -> T:
+    store = await imported(place)
+    if store is None:
+        raise Refusal("no_repository", "The project has no repository yet.")
+    return await _refusing("invalid", off_the_loop(lambda: work(store)))
+
+
+async def _refusing(code: str, work: Awaitable[T]) -> T:
+    try:
+        with _explained():
+            return await work
+    except EffectFailed as error:
+        raise Refusal(code, str(error)) from error
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise EffectFailed(f"The project's files could not be read or written: {error}") from error

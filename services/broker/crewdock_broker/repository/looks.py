@@ -1,0 +1,63 @@
+"""Reads, lists and searches the default branch as committed."""
+
+import io
+import posixpath
+import time
+from collections.abc import Iterator
+
+from crewdock_broker.files import listing
+from crewdock_broker.repository.git import shown
+from crewdock_broker.repository.store import LINK, SUBMODULE, Entry, Store
+from crewdock_contracts.errors import Refusal
+from crewdock_contracts.limits import MIB
+from crewdock_contracts.queries import FileQuery, ListFiles, ReadFile, Text
+
+_LARGEST_READ_MIB = 64
+_MOST_LINKS = 40
+
+
+def look(store: Store, query: FileQuery) -> Text:
+    files = {shown(path): entry for path, entry in store.files("HEAD").items()}
+    path = _resolved(store, files, query.path)
+    under = {p: e for p, e in files.items() if path in (".", p) or p.startswith(f"{path}/")}
+    if not under and path != ".":
+        raise Refusal("not_found", f"{query.path} does not exist.")
+    if isinstance(query, ReadFile):
+        return listing.show_file(query, io.BytesIO(_content(store, query.path, files.get(path))))
+    if isinstance(query, ListFiles):
+        return listing.show_paths(query, under)
+    chosen = filter(listing.selector(query), under)
+    return listing.show_matches(query, _contents(store, {path: under[path] for path in chosen}))
+
+
+def _resolved(store: Store, files: dict[str, Entry], asked: str) -> str:
+    """Follows links within the commit, such as an AGENTS.md that points at another file."""
+    path = asked
+    for _ in range(_MOST_LINKS):
+        path = posixpath.normpath(path)
+        if path.partition("/")[0] in ("", ".."):
+            detail = f"{asked} leads outside the repository. Paths start at its root."
+            raise Refusal("forbidden", detail)
+        if path not in files or files[path].mode != LINK:
+            return path
+        target = store.read(files[path]).decode(errors="replace")
+        path = posixpath.join(posixpath.dirname(path), target)
+    raise Refusal("invalid", f"{asked} is a loop of symbolic links.")
+
+
+def _content(store: Store, path: str, entry: Entry | None) -> bytes:
+    if entry is None or entry.mode == SUBMODULE:
+        raise Refusal("invalid", f"{path} is a folder, not a file.")
+    if entry.size > _LARGEST_READ_MIB * MIB:
+        raise Refusal("limit_exceeded", f"{path} is larger than {_LARGEST_READ_MIB} MiB.")
+    return store.read(entry)
+
+
+def _contents(store: Store, files: dict[str, Entry]) -> Iterator[tuple[str, bytes]]:
+    deadline = time.monotonic() + listing.LOOK_SECONDS
+    with store.reader() as chunks_of:
+        for path, entry in files.items():
+            if time.monotonic() > deadline:
+                raise TimeoutError
+            if entry.mode not in (LINK, SUBMODULE) and entry.size <= listing.SEARCHED_FILE_BYTES:
+                yield path, b"".join(chunks_of(entry))

@@ -1,0 +1,130 @@
+"""Where a repository comes from, and how git reaches it."""
+
+import base64
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from crewdock_broker.forge.credentials import origin_of, token_for
+from crewdock_broker.places import Place
+from crewdock_broker.repository.git import Git
+from crewdock_broker.shell import EffectFailed
+from crewdock_contracts.effects import Forge
+from crewdock_runtime.environment import data_dir
+from crewdock_runtime.text import hold_secret, without_credentials
+
+_SCP_LIKE = re.compile(r"(?:\w[\w.-]*@)?\w[\w.-]*:(?!:|//)\S+")
+# git drops its settings when it starts a local upload-pack, which then distrusts the owner.
+_LOCAL_UPLOAD_PACK = "--upload-pack=git -c 'safe.directory=*' upload-pack"
+
+
+@dataclass(frozen=True)
+class Source:
+    address: str
+    """Holds no credentials."""
+    config: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+    @property
+    def path(self) -> Path | None:
+        return Path(self.address) if self.address.startswith("/") else None
+
+    def branches(self, git: Git) -> tuple[str | None, dict[str, str]]:
+        """The branch that HEAD names, and the commit of HEAD and of each branch."""
+        listing = self._ask(git, ["ls-remote", "--symref"], "HEAD", "refs/heads/*")
+        named, commits = None, {}
+        for value, name in (line.split("\t") for line in listing.splitlines()):
+            if not value.startswith("ref: "):
+                commits[name.removeprefix("refs/heads/")] = value
+            elif name == "HEAD":
+                named = value.removeprefix("ref: refs/heads/")
+        return named, commits
+
+    def fetch(self, git: Git, ref: str) -> str:
+        options = ["fetch", "-q", "--no-tags", "--update-shallow", "--no-recurse-submodules"]
+        self._ask(git, options, f"+{ref}:refs/crewdock/fetched")
+        return git.text("rev-parse", "refs/crewdock/fetched")
+
+    def push(self, git: Git, commit: str, branch: str, replacing: str | None = None) -> None:
+        lease = [f"--force-with-lease=refs/heads/{branch}:{replacing}"] if replacing else []
+        self._ask(git, ["push", "-q", *lease], f"{commit}:refs/heads/{branch}")
+
+    def _ask(self, git: Git, command: list[str], *refs: str) -> str:
+        local = [_LOCAL_UPLOAD_PACK] if self.path else []
+        return git.having(self.config).text(*command, *local, "--", self.address, *refs)
+
+
+def source_of(place: Place) -> Source | None:
+    if place.folder:
+        return _folder_source(place.folder.resolve())
+    if named := (place.site.repository or "").strip():
+        return _named_source(named, place)
+    return forge_source(place.site.forge) if place.site.forge else None
+
+
+def forge_source(forge: Forge) -> Source:
+    return _http_source(f"{forge.url.rstrip('/')}/{forge.repository}.git")
+
+
+def _named_source(named: str, place: Place) -> Source:
+    try:
+        url = urlsplit(named)
+        if not named.isprintable():
+            raise ValueError
+        if url.scheme in ("http", "https") and url.hostname:
+            return _http_source(named)
+    except ValueError:
+        raise EffectFailed("The repository's address is not a valid URL or path.") from None
+    if url.scheme in ("ssh", "git") and re.match(r"\w", url.netloc) and not url.password:
+        return Source(named)
+    if url.scheme == "file":
+        return _path_source(Path("/", unquote(url.path)), place)
+    if named.startswith(("/", "~/")):
+        return _path_source(Path(named).expanduser(), place)
+    if _SCP_LIKE.fullmatch(named):
+        return Source(named)
+    raise EffectFailed(
+        f"Cannot import {without_credentials(named)!r}. Give an absolute path on the broker's "
+        "host, or an https, ssh or file URL."
+    )
+
+
+def _http_source(named: str) -> Source:
+    url = urlsplit(named)
+    address = url._replace(netloc=url.netloc.rpartition("@")[2]).geturl()
+    origin = origin_of(address)
+    if url.username or url.password:
+        hold_secret(unquote(url.password or url.username or ""))
+        login = f"{unquote(url.username or '')}:{unquote(url.password or '')}"
+    elif token := token_for(address):
+        login = f"x-access-token:{token}"
+    else:
+        return Source(address)
+    header = f"Authorization: Basic {base64.b64encode(login.encode()).decode()}"
+    return Source(address, {f"http.{origin}.extraHeader": header, "http.followRedirects": "false"})
+
+
+def _path_source(path: Path, place: Place) -> Source:
+    path = path.resolve()
+    ours = (data_dir(), place.private, place.workspace)
+    if ".crewdock" in path.parts or any(path.is_relative_to(own.resolve()) for own in ours):
+        raise EffectFailed(f"{path} is among Crewdock's own files, which cannot be imported.")
+    is_bare = (path / "HEAD").is_file() and (path / "objects").is_dir()
+    return Source(str(path)) if is_bare else _folder_source(path)
+
+
+def _folder_source(path: Path) -> Source:
+    if not path.is_dir():
+        raise EffectFailed(f"There is no folder {path} on the broker's host.")
+    if (path / ".git").exists():
+        return Source(str(path))
+    if top := next((parent for parent in path.parents if (parent / ".git").exists()), None):
+        raise EffectFailed(
+            f"{path} is a folder inside the git repository {top}. Name that repository instead, "
+            f"and give {path.relative_to(top)} as a module's path."
+        )
+    raise EffectFailed(
+        f"{path} is not a git repository. Make it one by running there: "
+        'git init && git add . && git commit -m "First commit"'
+    )

@@ -1,0 +1,191 @@
+"""The project's bare repository, which no sandbox can reach, and the lock on changing it."""
+
+import asyncio
+import fcntl
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+from weakref import WeakValueDictionary
+
+from crewdock_broker.places import Place
+from crewdock_broker.repository.git import Git, nul_joined, shown
+from crewdock_broker.shell import EffectFailed
+from crewdock_broker.threads import in_thread
+from crewdock_contracts.limits import MIB
+from crewdock_runtime.text import clean
+
+T = TypeVar("T")
+
+FILE, PROGRAM, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
+
+# Threads of our own, so that a few slow imports cannot use up the event loop's.
+_threads = ThreadPoolExecutor(32, "git")
+_queues: WeakValueDictionary[Path, asyncio.Lock] = WeakValueDictionary()
+
+
+class Entry(NamedTuple):
+    mode: str
+    oid: str
+    size: int
+
+
+Changes = Mapping[str, Entry | None]
+"""By path. None removes the file."""
+
+
+class Store:
+    def __init__(self, place: Place, lock_fds: tuple[int, ...] = ()) -> None:
+        self.place = place
+        self.path = place.private / "repository.git"
+        self.git = Git(place.private, {"GIT_DIR": str(self.path)}, lock_fds=lock_fds)
+        self.project_checkout_is_current = place.private / "project-checkout-is-current"
+
+    @property
+    def exists(self) -> bool:
+        return self.path.is_dir()
+
+    @cached_property
+    def default_branch(self) -> str:
+        return self.git.text("symbolic-ref", "HEAD").removeprefix("refs/heads/")
+
+    def head(self, branch: str) -> str | None:
+        return self.git.resolve(f"refs/heads/{branch}")
+
+    def head_of(self, branch: str) -> str:
+        self.check_branch_name(branch)
+        if head := self.head(branch):
+            return head
+        raise EffectFailed(f"The repository has no branch {branch!r}.")
+
+    def check_branch_name(self, branch: str) -> None:
+        if branch.startswith("-") or not self.git.holds("check-ref-format", f"refs/heads/{branch}"):
+            raise EffectFailed(f"{branch!r} is not a valid name for a branch.")
+
+    def commit(self, revision: str) -> str:
+        if re.fullmatch(r"[\w./-]+", revision) and (commit := self.git.resolve(revision)):
+            return commit
+        raise EffectFailed(f"The repository has no commit {revision!r}.")
+
+    def move(self, branch: str, commit: str) -> None:
+        if branch == self.default_branch:
+            self.project_checkout_is_current.unlink(missing_ok=True)
+        self.git.run("update-ref", f"refs/heads/{branch}", commit)
+
+    def contains(self, commit: str, ancestor: str) -> bool:
+        return commit == ancestor or self.git.holds("merge-base", "--is-ancestor", ancestor, commit)
+
+    def merge_base(self, one: str, other: str) -> str:
+        if base := self.git.text("merge-base", one, other, ok=(0, 1)):
+            return base
+        raise EffectFailed(f"{one[:12]} and {other[:12]} have no history in common.")
+
+    def tree_of(self, commit: str) -> str:
+        return self.git.text("rev-parse", f"{commit}^{{tree}}")
+
+    def parents_of(self, commit: str) -> list[str]:
+        return self.git.text("rev-parse", f"{commit}^@").split()
+
+    def files(self, tree: str | None) -> dict[str, Entry]:
+        files = {}
+        for line in self.git.fields("ls-tree", "-rlz", tree) if tree else ():
+            about, path = line.split("\t", 1)
+            mode, _, oid, size = about.split()
+            files[path] = Entry(mode, oid, 0 if mode == SUBMODULE else int(size))
+        return files
+
+    def read(self, entry: Entry) -> bytes:
+        return self.git.run("cat-file", "blob", entry.oid).stdout
+
+    @contextmanager
+    def reader(self) -> Iterator[Callable[[Entry], Iterator[bytes]]]:
+        """For many files, through one process. Each must be read to its end before the next."""
+
+        def chunks_of(entry: Entry) -> Iterator[bytes]:
+            asks.write(f"{entry.oid}\n".encode())
+            asks.flush()
+            size = int(answers.readline().split()[2])
+            for start in range(0, size, MIB):
+                yield answers.read(min(MIB, size - start))
+            answers.readline()
+
+        with self.git.stream("cat-file", "--batch") as (asks, answers):
+            yield chunks_of
+
+    def write_blob(self, content: bytes, mode: str = FILE) -> Entry:
+        oid = self.git.text("hash-object", "-w", "--no-filters", "--stdin", stdin=content)
+        return Entry(mode, oid, len(content))
+
+    def write_tree(self, start: str, changes: Changes) -> str:
+        removals = [f"0 {'0' * len(start)}\t{path}" for path, new in changes.items() if not new]
+        additions = [f"{new.mode} {new.oid}\t{path}" for path, new in changes.items() if new]
+        with self.scratch() as scratch:
+            git = self.git.having({"core.protectHFS": "true"}, GIT_INDEX_FILE=f"{scratch}/index")
+            git.run("read-tree", start)
+            lines = nul_joined(removals + additions)
+            ignored = git.run("update-index", "-z", "--index-info", stdin=lines).stderr
+            if ignored:
+                path = shown(os.fsdecode(ignored)).splitlines()[0].removeprefix("Ignoring path ")
+                raise EffectFailed(f"git cannot hold a file named {path}. Rename or remove it.")
+            return git.text("write-tree")
+
+    def write_commit(
+        self, tree: str, parents: Sequence[str], message: str, author: str = "Crewdock"
+    ) -> str:
+        name = re.sub(r"[^\w .-]", "", author).strip(" .") or "Crewdock"
+        return self.git.having(GIT_AUTHOR_NAME=name).text(
+            "commit-tree",
+            tree,
+            *(word for parent in parents for word in ("-p", parent)),
+            stdin=f"{clean(message).strip() or 'Work in progress'}\n".encode(),
+        )
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """Only for whoever holds the lock, since the next holder clears what a crash left."""
+        with tempfile.TemporaryDirectory(prefix="scratch-", dir=self.place.private) as folder:
+            yield Path(folder)
+
+
+async def off_the_loop(work: Callable[[], T]) -> T:
+    return await in_thread(work, _threads)
+
+
+async def exclusively(place: Place, work: Callable[[Store], T]) -> T:
+    """One change at a time. Once begun it runs to its end, even if the caller is cancelled."""
+    async with _queues.setdefault(place.private, asyncio.Lock()):
+        return await off_the_loop(lambda: _locked(place, work))
+
+
+async def imported(place: Place) -> Store | None:
+    """For reading. Waits for an import that is under way."""
+    store = Store(place)
+    if not store.exists and (queue := _queues.get(place.private)):
+        async with queue:
+            pass
+    return store if store.exists else None
+
+
+def _locked(place: Place, work: Callable[[Store], T]) -> T:
+    if shutil.which("git") is None:
+        raise EffectFailed("git is not installed where the broker runs. Install 2.38 or later.")
+    place.private.mkdir(parents=True, exist_ok=True)
+    with (place.private / "repository.flock").open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        store = Store(place, (lock.fileno(),))
+        _clear_what_a_crash_left(store)
+        return work(store)
+
+
+def _clear_what_a_crash_left(store: Store) -> None:
+    """No git that writes can be alive now, because it would still hold the lock."""
+    for stale in (*store.path.glob("*.lock"), *store.path.glob("refs/**/*.lock")):
+        stale.unlink()
+    for scratch in store.place.private.glob("scratch-*"):
+        shutil.rmtree(scratch)

@@ -1,0 +1,122 @@
+"""Files that a sandbox can rearrange at any moment: reached by descriptor, never through a link."""
+
+import os
+import shutil
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from crewdock_broker.places import FOLDER_FLAGS, Place
+
+
+class Workspace:
+    """Paths are relative to the workspace, so each begins with its checkout's name."""
+
+    def __init__(self, place: Place) -> None:
+        self._root = place.workspace
+        self._owner = (place.uid, place.gid) if os.geteuid() == 0 else None
+
+    def has_folder(self, name: str) -> bool:
+        try:
+            return stat.S_ISDIR((self._root / name).lstat().st_mode)
+        except FileNotFoundError:
+            return False
+
+    @contextmanager
+    def folder(self, path: str, make: bool = False) -> Iterator[int]:
+        """With `make`, whatever else stands where a folder belongs is replaced by one."""
+        if make and not self._root.is_dir():
+            self._root.mkdir(parents=True, exist_ok=True)
+            self._hand_over(str(self._root), None)
+        fd = os.open(self._root, FOLDER_FLAGS)
+        try:
+            for name in _names(path):
+                if make:
+                    self._make_folder(name, fd)
+                fd, parent = os.open(name, FOLDER_FLAGS, dir_fd=fd), fd
+                os.close(parent)
+            yield fd
+        finally:
+            os.close(fd)
+
+    def make_folder(self, path: str) -> None:
+        with self.folder(path, make=True):
+            pass
+
+    def write(self, path: str, chunks: Iterable[bytes], executable: bool = False) -> None:
+        with self._vacated(path) as (name, parent):
+            flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+            fd = os.open(name, flags, 0o755 if executable else 0o644, dir_fd=parent)
+            with os.fdopen(fd, "wb") as file:
+                if self._owner:
+                    os.fchown(fd, *self._owner)
+                file.writelines(chunks)
+
+    def link(self, path: str, target: bytes) -> None:
+        with self._vacated(path) as (name, parent):
+            os.symlink(target, name, dir_fd=parent)
+            self._hand_over(name, parent)
+
+    def copy_in(self, source: Path, path: str) -> None:
+        self.make_folder(path)
+        for child in source.iterdir():
+            if child.is_dir():
+                self.copy_in(child, f"{path}/{child.name}")
+                continue
+            with child.open("rb") as file:
+                self.write(f"{path}/{child.name}", file)
+
+    def remove(self, path: str) -> None:
+        *above, name = _names(path)
+        with suppress(FileNotFoundError, NotADirectoryError), self.folder("/".join(above)) as fd:
+            _remove(name, fd)
+
+    def prune(self, path: str) -> None:
+        """Removes the folders above `path` that are empty, as far up as its checkout."""
+        names = _names(path)
+        with suppress(OSError):
+            for depth in range(len(names) - 2, 0, -1):
+                with self.folder("/".join(names[:depth])) as fd:
+                    os.rmdir(names[depth], dir_fd=fd)
+
+    @contextmanager
+    def _vacated(self, path: str) -> Iterator[tuple[str, int]]:
+        *above, name = _names(path)
+        with self.folder("/".join(above), make=True) as fd:
+            with suppress(FileNotFoundError):
+                _remove(name, fd)
+            yield name, fd
+
+    def _make_folder(self, name: str, parent: int) -> None:
+        with suppress(FileNotFoundError):
+            if stat.S_ISDIR(os.lstat(name, dir_fd=parent).st_mode):
+                return
+            os.unlink(name, dir_fd=parent)
+        with suppress(FileExistsError):
+            os.mkdir(name, 0o755, dir_fd=parent)
+        self._hand_over(name, parent)
+
+    def _hand_over(self, name: str, parent: int | None) -> None:
+        if self._owner:
+            os.chown(name, *self._owner, dir_fd=parent, follow_symlinks=False)
+
+
+def _names(path: str) -> list[str]:
+    names = path.split("/") if path else []
+    if {"", ".", ".."} & set(names):
+        raise PermissionError(f"{path!r} leads out of its folder")
+    return names
+
+
+def _remove(name: str, parent: int) -> None:
+    if not stat.S_ISDIR(os.lstat(name, dir_fd=parent).st_mode):
+        os.unlink(name, dir_fd=parent)
+        return
+    try:
+        shutil.rmtree(name, dir_fd=parent)
+    except PermissionError:
+        # Tools such as Go leave folders that their own user has to make writable first.
+        for _, _, _, fd in os.fwalk(name, dir_fd=parent):
+            os.fchmod(fd, 0o700)
+        shutil.rmtree(name, dir_fd=parent)

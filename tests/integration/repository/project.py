@@ -1,0 +1,141 @@
+"""A project as the api drives it, and a repository as its user keeps it. Both use real git."""
+
+import os
+import subprocess
+
+from crewdock_broker.layout import Layout
+from crewdock_broker.repository import handlers
+from crewdock_contracts import effects, queries, subjects
+
+SESSION = "crewdock/session"
+GIT_ENVIRONMENT = {
+    "PATH": os.environ["PATH"],
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_TERMINAL_PROMPT": "0",
+}
+_AS_A_USER = ["-c", "user.name=User", "-c", "user.email=user@localhost", "-c", "safe.directory=*"]
+
+
+def git(folder, *arguments):
+    done = subprocess.run(
+        ["git", *_AS_A_USER, *map(str, arguments)],
+        cwd=folder,
+        env=GIT_ENVIRONMENT,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+def write(folder, files):
+    for name, content in files.items():
+        path = folder / name
+        if content is None:
+            path.unlink()
+            continue
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+
+
+def commit_files(folder, files, message="Change"):
+    write(folder, files)
+    git(folder, "add", "--all", "--force")
+    git(folder, "commit", "--allow-empty", "-m", message)
+    return git(folder, "rev-parse", "HEAD")
+
+
+def new_repository(folder, files, *options):
+    folder.mkdir(parents=True)
+    git(folder, "init", "--initial-branch=main", *options)
+    if files:
+        commit_files(folder, files, "First")
+    return folder
+
+
+class NoSandbox:
+    """For what must work with no container."""
+
+    async def run(self, checkout, command, timeout_s):
+        raise AssertionError(f"nothing should have run, but {command!r} did")
+
+    async def forget(self, checkout):
+        pass
+
+
+class Project:
+    def __init__(self, root, mode="container", project_id="project-1", **site):
+        self.site = effects.Site(installation="tests", project_id=project_id, mode=mode, **site)
+        self.place = Layout(root / "data" / "broker", root).place_of(self.site)
+        self.bare = self.place.private / "repository.git"
+        self.shell = NoSandbox()
+        self._handlers = {}
+
+    async def serve(self, contract, handler):
+        self._handlers[contract] = handler
+
+    async def ask(self, contract, **fields):
+        await handlers.serve(self, lambda _: self.place, lambda _: self.shell)
+        return await self._handlers[contract](contract.message(site=self.site, **fields))
+
+    async def ensure(self):
+        return await self.ask(subjects.ENSURE_REPOSITORY)
+
+    async def perform(self, effect):
+        return await handlers.perform(effect, self.place, self.shell)
+
+    async def prepare(self, task, suites=()):
+        effect = effects.PrepareCheckout(
+            checkout=task, branch=branch_of(task), start_from=SESSION, suites=suites
+        )
+        return await self.perform(effect)
+
+    async def commit(self, task, files=None):
+        write(self.place.checkout(task), files or {})
+        effect = effects.Commit(
+            checkout=task, branch=branch_of(task), message=f"Do {task}", author="dev-app"
+        )
+        return await self.perform(effect)
+
+    async def catch_up(self, task):
+        return await self.merge(self.head(SESSION), branch_of(task), checkout=task)
+
+    async def merge(self, commit, into, **options):
+        return await self.perform(
+            effects.Merge(commit=commit, into=into, message="Merge", **options)
+        )
+
+    async def finish(self, task, files):
+        """Takes a task all the way into the session's branch."""
+        await self.prepare(task)
+        await self.commit(task, files)
+        return (await self.merge((await self.catch_up(task)).commit, SESSION)).commit
+
+    async def gate(self, commit, base=None, suites=(), infra=False):
+        return await self.perform(
+            effects.Gate(commit=commit, base=base, suites=suites, infra=infra)
+        )
+
+    async def open(self, branch=SESSION, files=None, title="Title", **options):
+        infra = [{"path": path, "content": content} for path, content in (files or {}).items()]
+        effect = effects.OpenPullRequest(
+            branch=branch, title=title, body="Evidence", files=infra, **options
+        )
+        return await self.perform(effect)
+
+    async def read(self, path):
+        return (await handlers.look_committed(self.place, queries.ReadFile(path=path))).text
+
+    def git(self, *arguments):
+        return git(self.bare, *arguments)
+
+    def head(self, branch):
+        return self.git("rev-parse", branch)
+
+    def paths(self, commit):
+        return set(self.git("ls-tree", "-r", "-z", "--name-only", commit).split("\0")[:-1])
+
+
+def branch_of(task):
+    return f"crewdock/task/{task}"
