@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from typing import Any, TypeVar
+from urllib.parse import quote
 
 import httpx
 from pydantic import BaseModel, ValidationError
@@ -13,11 +14,12 @@ from crewdock_contracts.limits import PAGE_ITEMS
 from crewdock_contracts.resources import Page
 
 M = TypeVar("M", bound=BaseModel)
-Body = BaseModel | bytes | None
+Body = BaseModel | None
 
 # An import clones the whole repository before it answers.
 _TIMEOUT = httpx.Timeout(30, connect=10)
 _SLOW = httpx.Timeout(1200, connect=10)
+_NO_BODY: dict[str, dict[str, str]] = {"POST": {}}
 
 
 class Api:
@@ -71,7 +73,7 @@ class Api:
             path,
             params=query,
             timeout=_TIMEOUT if method == "GET" else _SLOW,
-            **_content(method, body),
+            json=body.model_dump(mode="json", exclude_unset=True) if body else _NO_BODY.get(method),
         )
         while (response := self._exchange(request)).status_code == 429:
             time.sleep(1)
@@ -86,12 +88,9 @@ class Api:
             raise Unavailable(f"Crewdock does not answer at {self.url}: {error}") from None
 
 
-def _content(method: str, body: Body) -> dict[str, Any]:
-    if isinstance(body, BaseModel):
-        return {"json": body.model_dump(mode="json", exclude_unset=True)}
-    if body is None:
-        return {"json": {}} if method == "POST" else {}
-    return {"content": body, "headers": {"Content-Type": "application/yaml"}}
+def segment(text: str) -> str:
+    """What a person typed stays one step of a path, even if it is `..` or holds a slash."""
+    return quote(text, safe="").replace(".", "%2E") or "%20"
 
 
 def refusal_in(response: httpx.Response) -> Refusal:

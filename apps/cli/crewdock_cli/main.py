@@ -1,11 +1,11 @@
-"""The `crewdock` command. Each command imports what it needs when it runs, to keep start-up short."""
+"""The `crewdock` command. Each command imports what is heavy only when it runs."""
 
 import os
 import sys
 
 import typer
 
-from crewdock_cli.commands import services
+from crewdock_cli.commands import approvals, policy, services, sessions, work
 from crewdock_cli.errors import CannotContinue, message_of
 from crewdock_cli.explain import explain
 from crewdock_cli.terminal import say
@@ -17,12 +17,22 @@ app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,
 )
 policy_app = typer.Typer(help="Explain, apply and replay permissions.", no_args_is_help=True)
-policy_app.command()(explain)
 app.add_typer(policy_app, name="policy")
 
-for command in (services.up, services.serve, services.migrate, services.nats_config):
+policy_app.command()(explain)
+policy_app.command()(policy.apply)
+policy_app.command()(policy.replay)
+
+for command in (
+    *(work.run, work.demo, services.up, services.doctor, sessions.login_link),
+    *(sessions.projects, sessions.sessions, sessions.follow, sessions.send, sessions.stop),
+    *(sessions.close, sessions.export),
+    *(approvals.approvals, approvals.approve, approvals.reject, approvals.container),
+    *(services.runner, services.serve, services.migrate, services.nats_config),
+):
     app.command()(command)
 
 

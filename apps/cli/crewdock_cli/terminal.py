@@ -1,8 +1,10 @@
 """All that the CLI prints goes through here, so that no text is taken for markup or an escape."""
 
+import contextlib
 import sys
+import termios
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -63,3 +65,39 @@ def _console(stderr: bool) -> "Console":
     from rich.console import Console
 
     return Console(stderr=stderr, soft_wrap=True, highlight=False)
+
+
+@contextlib.contextmanager
+def spinner() -> Iterator[Callable[[str], None]]:
+    """A line at the bottom for what is happening now. Shows nothing outside a terminal."""
+    from rich.text import Text
+
+    console = _console(False)
+    if not console.is_terminal:
+        yield lambda _: None
+        return
+    with console.status("") as status:
+        yield lambda text: status.update(
+            Text(one_line(visible(text), max(console.width - 4, 10)), style="dim")
+        )
+
+
+def ask(prompt: str) -> str:
+    """Drops what was typed before the question was shown. Raises EOFError on Ctrl-D."""
+    termios.tcflush(sys.stdin, termios.TCIFLUSH)
+    return input(visible(prompt) + " ").strip()
+
+
+def choose(*choices: str) -> str:
+    """Each choice is picked by its first letter. Enter alone picks none."""
+    prompt = " / ".join(f"[{choice[0]}]{choice[1:]}" for choice in choices) + "?"
+    while True:
+        answer = ask(prompt).lower()
+        for choice in choices:
+            if answer and choice.startswith(answer):
+                return choice
+
+
+def agrees(question: str) -> bool:
+    say((question, "bold yellow"))
+    return choose("yes", "no") == "yes"

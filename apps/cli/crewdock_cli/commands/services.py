@@ -3,6 +3,7 @@
 import os
 import threading
 from importlib import import_module
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -37,6 +38,31 @@ def up(
         say("Logs: ", str(stack.logs))
         warn_of_problems(stack.api)
         threading.Event().wait()
+
+
+def doctor() -> None:
+    """Say what is missing, and how to mend it."""
+    from crewdock_cli.doctor import examine
+
+    if not examine():
+        raise typer.Exit(1)
+
+
+def runner(
+    folder: Annotated[Path, typer.Argument(help="The repository to work on.")] = Path(),
+    url: Annotated[str, typer.Option(envvar="CREWDOCK_URL", help="The api's address.")] = (
+        f"http://127.0.0.1:{DEFAULT_PORT}"
+    ),
+    token: Annotated[
+        str, typer.Option(envvar="CREWDOCK_RUNNER_TOKEN", help="The project's runner token.")
+    ] = "",
+) -> None:
+    """Lend a folder and this machine's Docker to a project."""
+    if not token:
+        raise CannotContinue("Set CREWDOCK_RUNNER_TOKEN to the token from the project's settings.")
+    from crewdock_broker.runner.main import run_runner
+
+    run_runner(url, token, folder, say)
 
 
 def serve(service: Service) -> None:

@@ -19,13 +19,12 @@ _OWN: dict[Service, tuple[str, ...]] = {
     BROKER: (
         *_PROXIES,
         *("CREWDOCK_FORGE*", "CREWDOCK_MOUNT_ROOT", "DOCKER_*"),
-        *("GIT_SSH*", "GIT_SSL*", "GIT_CONFIG*", "SSH_AUTH_SOCK", "XDG_*"),
-        "DBUS_SESSION_BUS_ADDRESS",
+        *("GIT_SSL_CAINFO", "SSH_AUTH_SOCK"),
     ),
 }
 # Any other CREWDOCK_ variable is tuning, and goes to all four, unless it could hold a secret
 # or would have them all listen on one port.
-_WITHHELD = ("*TOKEN*", "*PASSWORD*", "*SECRET*", "*KEY*", "*_URL", "CREWDOCK_HEALTH_*")
+_WITHHELD = ("*TOKEN", "*PASSWORD*", "*SECRET*", "*KEY*", "*_URL", "CREWDOCK_HEALTH_*")
 
 
 def environment_of(service: Service, parent: Mapping[str, str]) -> dict[str, str]:

@@ -1,0 +1,61 @@
+"""Commands for deciding on pending actions."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from crewdock_cli.connection import connect, project_named
+from crewdock_cli.terminal import say
+from crewdock_cli.watch.proposals import show_action, what_will_run
+from crewdock_contracts.actions import Action
+from crewdock_contracts.requests import Approve, Decide
+
+ActionId = Annotated[str, typer.Argument(metavar="ACTION", help="Its id, from `approvals`.")]
+
+
+def approvals() -> None:
+    """Show what each pending action will run, and why it waits."""
+    pending = connect().all(Action, "/actions", status="pending")
+    say(f"Pending actions: {len(pending)}" if pending else "Nothing is waiting for a decision.")
+    for action in pending:
+        show_action(action)
+
+
+def approve(
+    action: ActionId,
+    always: Annotated[
+        bool, typer.Option("--always", help="Also write the narrowest rule that allows it.")
+    ] = False,
+) -> None:
+    """Approve a pending action."""
+    from crewdock_cli.client import segment
+
+    approved = connect().post(Action, f"/actions/{segment(action)}/approve", Approve(always=always))
+    say((f"Approved {approved.type}{', now and from now on' if always else ''}:", "bold"))
+    for line in what_will_run(approved):
+        say(line)
+
+
+def reject(
+    action: ActionId,
+    reason: Annotated[str | None, typer.Option(help="The agent is told this.")] = None,
+) -> None:
+    """Reject a pending action."""
+    from crewdock_cli.client import segment
+
+    rejected = connect().post(Action, f"/actions/{segment(action)}/reject", Decide(reason=reason))
+    say(f"Rejected {rejected.type}.")
+
+
+def container(
+    change: Literal["start", "stop", "remove", "grant", "revoke"],
+    project: Annotated[str, typer.Argument(help="Its id or name.")],
+) -> None:
+    """Change a project's container, or its network."""
+    from crewdock_cli.containers import change_container
+
+    api = connect()
+    action = change_container(api, project_named(api, project).id, change)
+    for line in what_will_run(action):
+        say(line)
+    say(f"Done: {action.type}.")

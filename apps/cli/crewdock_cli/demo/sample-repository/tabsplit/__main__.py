@@ -1,0 +1,3 @@
+from tabsplit.cli import report
+
+print(report())

@@ -1,0 +1,1 @@
+"""`crewdock run`: from a repository and a brief to a tested branch, in a terminal."""

@@ -1,0 +1,1 @@
+"""Showing a session: its live feed, its events and its proposals."""
