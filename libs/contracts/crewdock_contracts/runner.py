@@ -3,7 +3,16 @@
 from typing import Any, Literal
 
 from crewdock_contracts.base import Message
+from crewdock_contracts.effects import Id
 from crewdock_contracts.errors import Problem
+from crewdock_contracts.limits import MIB
+
+FRAME_BYTES = 256 * MIB
+
+UNAUTHORIZED = 4401
+"""The close code for a token that is wrong, or has been revoked."""
+TAKEN = 4409
+"""The close code when the project already has a runner."""
 
 
 def runner_id(project_id: str) -> str:
@@ -20,8 +29,8 @@ class Hello(Message):
 class Welcome(Message):
     """The api's answer."""
 
-    installation: str
-    project_id: str
+    installation: Id
+    project_id: Id
     project_name: str
 
 

@@ -38,13 +38,13 @@ def run_service(service: Service, settings: Settings, work: Work, broker_id: str
 
 
 async def _live(bus: Bus, settings: Settings, work: Work) -> None:
-    _cancel_on_signal()
+    cancel_on_signal()
     async with bus, work(bus), _health(settings, bus):
         log.info("started", version=VERSION)
         await asyncio.Event().wait()
 
 
-def _cancel_on_signal() -> None:
+def cancel_on_signal() -> None:
     """Only the first signal counts, so that a second one cannot cut a handover short."""
     main = asyncio.current_task()
     assert main is not None

@@ -1,0 +1,119 @@
+"""What a broker must remember through a crash: actions, containers and deleted projects."""
+
+import asyncio
+import sqlite3
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from crewdock_contracts.effects import Outcome, Site
+from crewdock_contracts.queries import Observed
+
+_KEEP_SECONDS = 24 * 3600
+_SCHEMA = """
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = FULL;
+CREATE TABLE IF NOT EXISTS actions (
+    id TEXT PRIMARY KEY, project_id TEXT NOT NULL, site TEXT NOT NULL, repeatable INTEGER NOT NULL,
+    reported_at REAL, outcome TEXT
+);
+CREATE INDEX IF NOT EXISTS actions_by_report ON actions (reported_at);
+CREATE TABLE IF NOT EXISTS containers (
+    project_id TEXT PRIMARY KEY, site TEXT NOT NULL, expected TEXT NOT NULL
+);
+CREATE TABLE IF NOT EXISTS purged (project_id TEXT PRIMARY KEY);
+"""
+
+
+@dataclass(frozen=True)
+class Begun:
+    action_id: str
+    site: Site
+    repeatable: bool
+    outcome: Outcome | None
+
+
+class Journal:
+    """Each write is on the disk when it returns. One thread does them, in the order asked."""
+
+    def __init__(self, path: Path) -> None:
+        self._thread = ThreadPoolExecutor(1, "journal")
+        self._db = sqlite3.connect(path, check_same_thread=False)
+        self._db.executescript(_SCHEMA)
+        self._reported: list[str] = []
+        self.purged: set[str] = {row[0] for row in self._db.execute("SELECT * FROM purged")}
+
+    async def begin(self, action_id: str, site: Site, repeatable: bool) -> Begun | None:
+        """Records the action, unless it is known: then says what is known of it."""
+        insert = "INSERT INTO actions (id, project_id, site, repeatable) VALUES (?, ?, ?, ?)"
+        try:
+            await self._run(insert, action_id, site.project_id, site.model_dump_json(), repeatable)
+        except sqlite3.IntegrityError:
+            return (await self._begun("id = ?", action_id))[0]
+        return None
+
+    async def finish(self, outcome: Outcome) -> None:
+        update = "UPDATE actions SET outcome = ? WHERE id = ?"
+        await self._run(update, outcome.model_dump_json(), outcome.action_id)
+
+    def note_reported(self, action_id: str) -> None:
+        """Written at the next pruning. Losing it costs one more report."""
+        self._reported.append(action_id)
+
+    async def unreported(self) -> list[Begun]:
+        return await self._begun("reported_at IS NULL")
+
+    async def prune(self, keep_s: float = _KEEP_SECONDS) -> None:
+        """Forgets only actions whose outcome the api has had for a while."""
+        while batch := self._reported[:500]:
+            del self._reported[:500]
+            marks = ",".join("?" * len(batch))
+            update = f"UPDATE actions SET reported_at = ? WHERE id IN ({marks})"
+            await self._run(update, time.time(), *batch)
+        await self._run("DELETE FROM actions WHERE reported_at <= ?", time.time() - keep_s)
+
+    async def expect(self, site: Site, container: Observed | None) -> None:
+        """How the api should believe the container to be. None ends the watch on it."""
+        if container is None:
+            await self._run("DELETE FROM containers WHERE project_id = ?", site.project_id)
+        else:
+            values = site.project_id, site.model_dump_json(), container.model_dump_json()
+            await self._run("REPLACE INTO containers VALUES (?, ?, ?)", *values)
+
+    async def expected(self, project_id: str | None = None) -> list[tuple[Site, Observed]]:
+        select = "SELECT site, expected FROM containers WHERE project_id = ifnull(?, project_id)"
+        return [
+            (Site.model_validate_json(site), Observed.model_validate_json(container))
+            for site, container in await self._run(select, project_id)
+        ]
+
+    async def mark_purged(self, project_id: str) -> None:
+        self.purged.add(project_id)
+        await self._run("REPLACE INTO purged VALUES (?)", project_id)
+        await self._run("DELETE FROM actions WHERE project_id = ?", project_id)
+
+    async def close(self) -> None:
+        await self.prune()
+        self._thread.shutdown()
+        self._db.close()
+
+    async def _begun(self, condition: str, *values: object) -> list[Begun]:
+        select = f"SELECT id, site, repeatable, outcome FROM actions WHERE {condition}"
+        return [
+            Begun(
+                action_id,
+                Site.model_validate_json(site),
+                bool(repeatable),
+                Outcome.model_validate_json(outcome) if outcome else None,
+            )
+            for action_id, site, repeatable, outcome in await self._run(select, *values)
+        ]
+
+    async def _run(self, statement: str, *values: object) -> list[Any]:
+        def run() -> list[Any]:
+            with self._db:
+                return self._db.execute(statement, values).fetchall()
+
+        return await asyncio.get_running_loop().run_in_executor(self._thread, run)

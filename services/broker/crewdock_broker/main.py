@@ -1,0 +1,53 @@
+"""Wires the broker."""
+
+import contextlib
+import socket
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+from crewdock_broker.broker import Broker
+from crewdock_broker.identity import DirectoryInUse, claim
+from crewdock_broker.layout import Layout
+from crewdock_broker.settings import BrokerSettings
+from crewdock_contracts.queries import Presence
+from crewdock_contracts.subjects import BROKER
+from crewdock_runtime.bus import Bus
+from crewdock_runtime.service import VERSION, present, run_service
+
+
+@contextlib.asynccontextmanager
+async def brokering(
+    settings: BrokerSettings, directory: Path, broker_id: str, bus: Bus
+) -> AsyncIterator[None]:
+    broker = Broker(bus, directory, Layout(directory, settings.mount_root), settings)
+    details = {"host": socket.gethostname(), "mount_root": str(settings.mount_root or "")}
+
+    async def describe() -> Presence:
+        return Presence(
+            service=BROKER,
+            instance=broker_id,
+            version=VERSION,
+            problems=broker.problems(),
+            details=details,
+        )
+
+    async with broker.serving(), present(bus, describe):
+        try:
+            yield
+        finally:
+            await bus.stop_serving()
+
+
+def main() -> None:
+    settings = BrokerSettings()
+    directory = settings.data_dir.expanduser() / "broker"
+    try:
+        with claim(directory) as broker_id:
+            run_service(
+                BROKER,
+                settings,
+                lambda bus: brokering(settings, directory, broker_id, bus),
+                broker_id,
+            )
+    except DirectoryInUse as error:
+        raise SystemExit(str(error)) from None

@@ -1,0 +1,1 @@
+"""A project's container, and the commands that run in it."""

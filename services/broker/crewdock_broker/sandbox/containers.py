@@ -1,0 +1,181 @@
+"""A project's one container: started, adopted, replaced, stopped and removed."""
+
+import asyncio
+import contextlib
+from collections import defaultdict
+from typing import Any
+
+import stamina
+from docker import APIClient
+from docker.errors import NotFound
+
+from crewdock_broker.journal import Journal
+from crewdock_broker.layout import make_sandbox_folders
+from crewdock_broker.places import Place
+from crewdock_broker.sandbox import networks, spec
+from crewdock_broker.sandbox.docker import Docker, DockerRefused
+from crewdock_broker.sandbox.images import Images
+from crewdock_broker.sandbox.probe import probe
+from crewdock_broker.sandbox.progress import Live
+from crewdock_broker.shell import EffectFailed
+from crewdock_broker.threads import in_thread
+from crewdock_contracts.effects import ContainerStarted, Site, StartContainer
+from crewdock_contracts.queries import Observed
+
+Inspected = dict[str, Any]
+
+
+def _is_conflict(error: BaseException) -> bool:
+    return isinstance(error, DockerRefused) and error.status == 409
+
+
+# The engine goes on with a creation or a removal that a crashed broker asked for.
+_outlasting_conflicts = stamina.retry(on=_is_conflict, attempts=None, timeout=20, wait_max=1)
+
+
+class Containers:
+    def __init__(self, docker: Docker, journal: Journal, pull_limit_s: float) -> None:
+        self.docker, self._journal = docker, journal
+        self._images = Images(docker, pull_limit_s)
+        self._ids: dict[str, str] = {}
+        self.locks = defaultdict[str, asyncio.Lock](asyncio.Lock)
+        """By project. Held while an action changes the container, but not during a pull."""
+
+    async def start(self, place: Place, start: StartContainer, live: Live) -> ContainerStarted:
+        if not _fits(await self._inspect(place.site), place, start):
+            await self._images.ensure(start.image, live)
+        async with self.locks[place.site.project_id]:
+            if place.site.project_id in self._journal.purged:
+                raise EffectFailed("The project has been deleted.")
+            container = await self._adopt_or_create(place, start)
+            await self._bring_up(place.site, container, start.image)
+            observed = observed_of(place.site, container).model_copy(update=_RUNNING)
+            await self._journal.expect(place.site, observed)
+        self._ids[place.site.project_id] = container["Id"]
+        return ContainerStarted(
+            container_id=container["Id"], image_id=container["Image"], network=observed.network
+        )
+
+    async def stop(self, site: Site) -> None:
+        async with self.locks[site.project_id]:
+            if container := await self._inspect(site):
+                observed = observed_of(site, container).model_copy(update={"state": "exited"})
+                await self._journal.expect(site, observed)
+                await self.docker.call(lambda api: api.stop(container["Id"], timeout=1))
+
+    async def remove(self, site: Site) -> None:
+        async with self.locks[site.project_id]:
+            await self._remove(site)
+
+    async def set_network(self, site: Site, connected: bool) -> None:
+        async with self.locks[site.project_id]:
+            container = await self._inspect(site)
+            if connected and not (container and container["State"]["Running"]):
+                raise EffectFailed("The container is not running. Start it, then grant this.")
+            if container:
+                change = networks.connect if connected else networks.disconnect
+                await self.docker.call(lambda api: change(api, site, container))
+
+    async def observe(self, site: Site) -> Observed:
+        return observed_of(site, await self._inspect(site))
+
+    async def id_of(self, site: Site, *, fresh: bool) -> str | None:
+        if fresh or site.project_id not in self._ids:
+            await self._inspect(site)
+        return self._ids.get(site.project_id)
+
+    async def _inspect(self, site: Site) -> Inspected | None:
+        container: Inspected | None = await self.docker.call(lambda api: _find(api, site))
+        if container:
+            self._ids[site.project_id] = container["Id"]
+        else:
+            self._ids.pop(site.project_id, None)
+        return container
+
+    @_outlasting_conflicts
+    async def _adopt_or_create(self, place: Place, start: StartContainer) -> Inspected:
+        await in_thread(lambda: _prepare_mounts(place))
+        container = await self._inspect(place.site)
+        if container and _fits(container, place, start):
+            return container
+        await self._remove(place.site)
+        return await self.docker.call(lambda api: _create(api, place, start))
+
+    async def _bring_up(self, site: Site, container: Inspected, image: str) -> None:
+        try:
+            if container["State"]["Paused"]:
+                await self.docker.call(lambda api: api.unpause(container["Id"]))
+            await self.docker.call(lambda api: api.start(container["Id"]))
+            await probe(self.docker, container["Id"], image)
+        except EffectFailed:
+            with contextlib.suppress(EffectFailed):
+                await self._remove(site)
+            raise
+
+    @_outlasting_conflicts
+    async def _remove(self, site: Site) -> None:
+        await self._journal.expect(site, None)
+        self._ids.pop(site.project_id, None)
+        await self.docker.call(lambda api: _remove(api, site))
+
+
+_RUNNING = {"state": "running", "cause": None}
+
+
+def observed_of(site: Site, container: Inspected | None) -> Observed:
+    if container is None or _is_going(container):
+        return Observed(project_id=site.project_id, state="missing", cause="It was removed.")
+    state = container["State"]
+    return Observed(
+        project_id=site.project_id,
+        state="running" if state["Running"] else "exited",
+        container_id=container["Id"],
+        image=container["Config"]["Image"],
+        network=networks.is_connected(container),
+        cause=None if state["Running"] else _cause(state),
+    )
+
+
+def _cause(state: dict[str, Any]) -> str:
+    if state["OOMKilled"]:
+        return f"It exited with code {state['ExitCode']}, after running out of memory."
+    killed = " (killed)" if state["ExitCode"] == 137 else ""
+    return f"It exited with code {state['ExitCode']}{killed}. {state['Error']}".strip()
+
+
+def _is_going(container: Inspected) -> bool:
+    return container["State"]["Status"] in ("removing", "dead")
+
+
+def _fits(container: Inspected | None, place: Place, start: StartContainer) -> bool:
+    if container is None or _is_going(container):
+        return False
+    return bool(
+        container["Config"]["Labels"].get(spec.FINGERPRINT) == spec.fingerprint(place, start)
+    )
+
+
+def _prepare_mounts(place: Place) -> None:
+    make_sandbox_folders(place)
+    spec.passwd_path(place).write_text(spec.passwd(place))
+    spec.passwd_path(place).chmod(0o644)
+
+
+def _find(api: APIClient, site: Site) -> Any:
+    for listed in api.containers(all=True, filters=spec.filters_of(site)):
+        with contextlib.suppress(NotFound):
+            return api.inspect_container(listed["Id"])
+    return None
+
+
+def _create(api: Any, place: Place, start: StartContainer) -> Inspected:
+    config = spec.container_config(place, start, api.info()["NCPU"])
+    created = api.create_container_from_config(config, spec.name_of(place.site))
+    return dict(api.inspect_container(created["Id"]))
+
+
+def _remove(api: APIClient, site: Site) -> None:
+    for listed in api.containers(all=True, filters=spec.filters_of(site)):
+        with contextlib.suppress(NotFound):
+            api.remove_container(listed["Id"], v=True, force=True)
+    networks.remove(api, site)

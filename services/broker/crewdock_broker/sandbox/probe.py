@@ -1,0 +1,44 @@
+"""A container counts as running once a command has run in it."""
+
+import contextlib
+
+from crewdock_broker.sandbox import spec
+from crewdock_broker.sandbox.docker import Docker, DockerRefused
+from crewdock_broker.sandbox.processes import run_briefly
+from crewdock_broker.shell import EffectFailed
+
+_NEEDS = "An image needs `sh` and the basic POSIX commands."
+_PROBE = f"""
+for program in cat chmod mkdir printf rm; do
+    command -v $program >/dev/null || {{ echo 'The image has no' $program. '{_NEEDS}'; exit; }}
+done
+for folder in /workspace {spec.HOME} /tmp; do
+    [ -w $folder ] || {{
+        echo "The sandbox cannot write to $folder. Docker must see Crewdock's files at the same"
+        echo "path and with the same owner, which a remote or rootless engine does not."
+        exit
+    }}
+done
+echo ready
+"""
+
+
+async def probe(docker: Docker, container_id: str, image: str) -> None:
+    try:
+        answer = await run_briefly(docker, container_id, _PROBE)
+    except DockerRefused as refusal:
+        answer = str(refusal)
+    except TimeoutError:
+        answer = "A first command did not finish in time."
+    if answer != "ready":
+        last_words = await _last_words(docker, container_id)
+        if "exec sh failed: No such file" in last_words or '"sh": executable file' in answer:
+            answer, last_words = f"It has no shell. {_NEEDS}", ""
+        raise EffectFailed(f"{image} cannot be a sandbox. {answer} {last_words}".strip())
+
+
+async def _last_words(docker: Docker, container_id: str) -> str:
+    with contextlib.suppress(DockerRefused):
+        logs = await docker.call(lambda api: api.logs(container_id, stdout=False, tail=5))
+        return logs.decode(errors="replace")[-1000:]
+    return ""

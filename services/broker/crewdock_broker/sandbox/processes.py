@@ -1,0 +1,65 @@
+"""Starts and kills processes in a container."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Mapping
+
+from crewdock_broker.sandbox.docker import Attached, Docker
+from crewdock_broker.sandbox.spec import script
+from crewdock_runtime.text import CappedOutput
+
+_KEEPER_SECONDS = 5
+
+
+def mark(kind: str, name: str) -> str:
+    """Put in a process's environment, it is inherited through `setsid` and double forks."""
+    return f"[{kind}:{name}]"
+
+
+async def create_exec(
+    docker: Docker, container_id: str, argv: list[str], environment: Mapping[str, str]
+) -> str:
+    body = {
+        "Cmd": argv,
+        "Env": [f"{name}={value}" for name, value in environment.items()],
+        "AttachStdout": True,
+        "AttachStderr": True,
+    }
+    return str((await docker.request("POST", f"/containers/{container_id}/exec", body))["Id"])
+
+
+@contextlib.asynccontextmanager
+async def start_exec(docker: Docker, exec_id: str) -> AsyncIterator[AsyncIterator[bytes]]:
+    async with docker.attach(f"/exec/{exec_id}/start", {"Detach": False, "Tty": False}) as process:
+        yield process.output()
+
+
+async def run_briefly(docker: Docker, container_id: str, *argv: str, limit_s: float = 60) -> str:
+    """Runs a script of the broker's own, and gives its output. May raise `TimeoutError`."""
+    output = CappedOutput(2000)
+    async with asyncio.timeout(limit_s):
+        exec_id = await create_exec(docker, container_id, ["sh", "-c", *argv], {})
+        async with start_exec(docker, exec_id) as chunks:
+            async for chunk in chunks:
+                output.add(chunk)
+    return output.text().strip()
+
+
+async def kill_marked(docker: Docker, container_id: str, marked: str) -> None:
+    """Asks the container's main process. May raise `TimeoutError`."""
+    path = f"/containers/{container_id}/attach?stream=1&stdin=1&stdout=1"
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(_KEEPER_SECONDS), docker.attach(path) as keeper:
+            if await _has_killed(keeper, marked):
+                return
+    # Something in the sandbox has suspended it, so a new process does the same job.
+    once = 'sleep() { false; }; echo "$1" | { eval "$2"; }'
+    await run_briefly(docker, container_id, once, "sh", marked, script("keeper.sh"), limit_s=10)
+
+
+async def _has_killed(keeper: Attached, marked: str) -> bool:
+    await keeper.write(f"{marked}\n".encode())
+    async for chunk in keeper.output():
+        if marked.encode() in chunk:
+            return True
+    return False

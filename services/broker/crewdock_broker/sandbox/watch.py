@@ -1,0 +1,74 @@
+"""Tells the api of a container that died or vanished other than by an action."""
+
+import asyncio
+from typing import NoReturn
+
+from crewdock_broker.journal import Journal
+from crewdock_broker.sandbox import spec
+from crewdock_broker.sandbox.containers import Containers
+from crewdock_broker.shell import EffectFailed
+from crewdock_contracts.effects import Site
+from crewdock_contracts.errors import Unavailable
+from crewdock_contracts.subjects import REPORT_CONTAINER
+from crewdock_runtime.link import Link
+from crewdock_runtime.tasks import Tasks
+
+_FILTERS = {"type": ["container"], "event": ["die", "destroy"], "label": [spec.PROJECT]}
+_RETRY_SECONDS = 1
+
+
+class Watch:
+    def __init__(self, link: Link, containers: Containers, journal: Journal, tasks: Tasks) -> None:
+        self._link, self._containers, self._journal, self._tasks = link, containers, journal, tasks
+        self._due = set[str]()
+        self._checking = set[str]()
+        self.problem: str | None = None
+        self.has_tried = asyncio.Event()
+        """Set once `problem` says whether the engine answers."""
+
+    async def follow_events(self) -> NoReturn:
+        while True:
+            try:
+                await self._listen()
+            except EffectFailed as failure:
+                self.problem = str(failure)
+            self.has_tried.set()
+            await asyncio.sleep(_RETRY_SECONDS)
+
+    async def sweep(self, project_id: str | None = None) -> None:
+        for site, _ in await self._journal.expected(project_id):
+            self._due.add(site.project_id)
+            if site.project_id not in self._checking:
+                self._checking.add(site.project_id)
+                self._tasks.spawn(self._check_while_due(site))
+
+    async def _listen(self) -> None:
+        async with self._containers.docker.events(_FILTERS) as events:
+            self.problem = None
+            self.has_tried.set()
+            await self.sweep()
+            async for event in events:
+                await self.sweep(event["Actor"]["Attributes"][spec.PROJECT])
+
+    async def _check_while_due(self, site: Site) -> None:
+        try:
+            while site.project_id in self._due:
+                self._due.remove(site.project_id)
+                try:
+                    await self._check(site)
+                except (Unavailable, EffectFailed):
+                    # Looks again rather than insisting: the container may be back by then.
+                    self._due.add(site.project_id)
+                    await asyncio.sleep(_RETRY_SECONDS)
+        finally:
+            self._checking.remove(site.project_id)
+
+    async def _check(self, site: Site) -> None:
+        async with self._containers.locks[site.project_id]:
+            for _, expected in await self._journal.expected(site.project_id):
+                observed = await self._containers.observe(site)
+                if observed.state not in ("running", expected.state):
+                    known = {"container_id": expected.container_id, "image": expected.image}
+                    await self._link.ask(REPORT_CONTAINER, observed.model_copy(update=known))
+                    remains = observed if observed.state == "exited" else None
+                    await self._journal.expect(site, remains)

@@ -1,0 +1,86 @@
+import asyncio
+
+from crewdock_broker.layout import Layout, make_sandbox_folders
+from crewdock_broker.sandbox import spec
+from crewdock_contracts import subjects
+from tests.integration.sandbox.harness import change, command, start
+
+
+async def test_a_repeated_execute_reports_the_first_outcome_and_runs_nothing(busybox):
+    counting = command("echo x >>count; sleep 0.3; cat count")
+
+    await asyncio.gather(*(busybox.send(counting, "repeated") for _ in range(10)))
+    first = await busybox.outcome("repeated")
+    await busybox.output("true")
+    await busybox.send(counting, "repeated")
+
+    assert await busybox.outcome("repeated", count=2) == first
+    assert (busybox.checkout / "count").read_text() == "x\n"
+
+
+async def test_nothing_runs_twice_across_a_sigkill(own_broker):
+    broker = await own_broker()
+    project, bystander, first_id = await broker.running(), await broker.running(), broker.id
+    await project.perform(change("notes", content="a"))
+    edit, long = change("notes", old="a", new="aa"), command("echo x >>runs; echo in; sleep 600")
+    edited = await project.outcome(await project.send(edit))
+    running = await project.send(long)
+    await project.until_output(running, "in")
+
+    await broker.kill()
+    [container] = bystander.containers()
+    container.remove(force=True)
+    await broker.start()
+
+    assert (await project.outcome(running)).status == "unknown"
+    assert not project.processes("sleep 600")
+    assert await project.outcome(edited.action_id, count=2) == edited
+    await project.send(edit, edited.action_id)
+    await project.send(long, running)
+    assert await project.outcome(edited.action_id, count=3) == edited
+    assert (await project.outcome(running, count=2)).status == "unknown"
+    assert await project.output("cat runs notes") == "x\naa"
+    report = await broker.api.next(subjects.REPORT_CONTAINER, project_id=bystander.id)
+    assert (report.state, report.container_id, broker.id) == ("missing", container.id, first_id)
+
+
+async def test_a_shutdown_interrupts_commands_and_leaves_containers_running(own_broker):
+    broker = await own_broker()
+    project = await broker.running()
+    action = await project.send(command("echo in; sleep 600"))
+    await project.until_output(action, "in")
+
+    await broker.stop()
+
+    assert (await project.outcome(action)).result["interrupted"]
+    assert not project.processes("sleep 600")
+    assert broker.process.returncode == 0
+
+
+async def test_a_container_that_was_created_but_never_recorded_is_adopted(broker):
+    project = broker.project()
+    place = Layout(broker.directory / "data/broker").place_of(project.site)
+    make_sandbox_folders(place)
+    spec.passwd_path(place).touch()
+    config = spec.container_config(place, start(), host_cpus=1)
+    left = broker.docker.api.create_container_from_config(config, spec.name_of(project.site))
+
+    assert (await project.start()).container_id == left["Id"]
+    assert len(project.containers()) == 1
+
+
+async def test_starts_killed_at_any_point_end_with_one_container_each(own_broker):
+    broker = await own_broker()
+    projects = [broker.project() for _ in range(6)]
+    for project in projects:
+        await project.send(start(), project.id)
+        await asyncio.sleep(0.08)
+
+    await broker.kill()
+    await broker.start()
+
+    for project in projects:
+        await project.send(start(), project.id)
+        outcome = await project.outcome(project.id)
+        assert outcome.status == "executed", outcome
+        assert [each.id for each in project.containers()] == [outcome.result["container_id"]]
