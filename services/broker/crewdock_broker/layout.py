@@ -6,7 +6,7 @@ import shutil
 import stat
 from pathlib import Path
 
-from crewdock_broker.places import FOLDER_FLAGS, Owner, Place, make_folder
+from crewdock_broker.places import FOLDER_FLAGS, Owner, Place, hand_over, make_folder
 from crewdock_contracts.effects import Site
 from crewdock_contracts.errors import Refusal
 
@@ -94,6 +94,7 @@ def _make_in_folder(folder: Path, project_id: str, owner: Owner) -> Path:
     base = _make_under(folder, [IN_FOLDER, project_id], owner, mode=0o700)
     with contextlib.suppress(FileExistsError), (base.parent / ".gitignore").open("x") as file:
         file.write("*\n")
+        hand_over(file.fileno(), owner)
     return base
 
 

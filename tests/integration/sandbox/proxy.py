@@ -22,7 +22,7 @@ class Proxy:
 
     def drop(self):
         while self._writers:
-            self._writers.pop().transport.abort()
+            self._writers.pop().close()
 
     async def _serve(self, client_reader, client_writer):
         with contextlib.closing(client_writer), contextlib.suppress(OSError):

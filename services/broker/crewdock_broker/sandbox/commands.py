@@ -22,6 +22,10 @@ KILLED = 137
 TIMED_OUT = 124
 
 _WRAPPER = spec.script("command.sh")
+_NO_TRAILER = (
+    b"\n[The shell was killed or could not start. The container may have stopped, or be out of "
+    b"memory or processes; stopping and starting it ends all background processes.]\n"
+)
 _KILL_SECONDS = 20
 _LINGER_SECONDS = 0.25
 
@@ -47,7 +51,8 @@ class SandboxShell:
         marks = mark("run", run_id) + mark("action", self._action_id) + mark("checkout", checkout)
         environment = spec.environment_of(checkout)
         environment |= {"CREWDOCK_MARKS": marks, "CREWDOCK_COMMAND": command}
-        argv = ["sh", "-c", _WRAPPER, "sh", f"/workspace/{checkout}", run_id]
+        environment |= {"CREWDOCK_WRAPPER": _WRAPPER}
+        argv = ["sh", "-c", 'eval "$CREWDOCK_WRAPPER"', "sh", f"/workspace/{checkout}", run_id]
         container_id, exec_id = await self._create(argv, environment)
         if self._stop.is_set():
             return CommandResult(exit_code=KILLED, output="", interrupted=True)
@@ -113,8 +118,10 @@ class _Run:
             return self._result(code, interrupted=stopped, timed_out=not stopped)
         if self._failure:
             raise self._failure
-        # With no trailer, the wrapper was killed too, or could not start.
-        return self._result(KILLED if self._trailer.exit_code is None else self._trailer.exit_code)
+        if self._trailer.exit_code is None:
+            self._add(_NO_TRAILER)
+            return self._result(KILLED)
+        return self._result(self._trailer.exit_code)
 
     async def _read(self, exec_id: str) -> None:
         try:

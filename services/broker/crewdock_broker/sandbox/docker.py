@@ -12,6 +12,7 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
+import httpcore
 import httpx
 from docker import APIClient
 from docker.context import ContextAPI
@@ -128,7 +129,7 @@ def translated() -> Iterator[None]:
         raise DockerRefused(error.status_code, error.explanation) from error
     except TimeoutError:
         raise
-    except (DockerException, OSError, httpx.TransportError) as error:
+    except (DockerException, OSError, httpx.TransportError, httpcore.NetworkError) as error:
         raise NoDocker(str(error) or type(error).__name__) from error
 
 

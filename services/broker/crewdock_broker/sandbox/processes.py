@@ -5,7 +5,6 @@ import contextlib
 from collections.abc import AsyncIterator, Mapping
 
 from crewdock_broker.sandbox.docker import Attached, Docker
-from crewdock_broker.sandbox.spec import script
 from crewdock_runtime.text import CappedOutput
 
 _KEEPER_SECONDS = 5
@@ -53,8 +52,8 @@ async def kill_marked(docker: Docker, container_id: str, marked: str) -> None:
             if await _has_killed(keeper, marked):
                 return
     # Something in the sandbox has suspended it, so a new process does the same job.
-    once = 'sleep() { false; }; echo "$1" | { eval "$2"; }'
-    await run_briefly(docker, container_id, once, "sh", marked, script("keeper.sh"), limit_s=10)
+    once = 'sleep() { false; }; echo "$1" | { eval "$CREWDOCK_KEEPER"; }'
+    await run_briefly(docker, container_id, once, "sh", marked, limit_s=10)
 
 
 async def _has_killed(keeper: Attached, marked: str) -> bool:

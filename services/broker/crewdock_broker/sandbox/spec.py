@@ -19,7 +19,7 @@ _CACHE = f"{HOME}/cache"
 
 
 def script(name: str) -> str:
-    """Without its comments, which would fill every `ps` in the sandbox."""
+    """Scripts travel in the environment: as arguments, they would match a user's `pkill -f`."""
     lines = (files(__package__) / name).read_text().splitlines()
     return "\n".join(line.strip() for line in lines if line and not line.lstrip().startswith("#"))
 
@@ -56,12 +56,18 @@ def fingerprint(place: Place, start: StartContainer) -> str:
 def container_config(place: Place, start: StartContainer, host_cpus: int) -> dict[str, Any]:
     return {
         "Image": start.image,
-        "Entrypoint": ["sh", "-c", script("keeper.sh")],
+        "Entrypoint": ["sh", "-c", 'eval "$CREWDOCK_KEEPER"'],
         "Cmd": ["crewdock"],
         "User": f"{place.uid}:{place.gid}",
         "Hostname": "sandbox",
         "WorkingDir": "/workspace",
-        "Env": [f"HOME={HOME}", "USER=crewdock", "LOGNAME=crewdock", "TMPDIR=/tmp"],
+        "Env": [
+            f"HOME={HOME}",
+            "USER=crewdock",
+            "LOGNAME=crewdock",
+            "TMPDIR=/tmp",
+            f"CREWDOCK_KEEPER={script('keeper.sh')}",
+        ],
         "OpenStdin": True,
         "StopSignal": "SIGKILL",
         "Healthcheck": {"Test": ["NONE"]},

@@ -1,0 +1,16 @@
+import pytest
+
+from crewdock_broker.layout import Layout
+from crewdock_contracts.effects import Site
+
+
+@pytest.fixture
+def site():
+    return Site(installation="i", project_id="p", mode="container")
+
+
+@pytest.fixture
+def place(tmp_path, site):
+    place = Layout(tmp_path / "data").place_of(site)
+    place.checkout("task").mkdir()
+    return place
