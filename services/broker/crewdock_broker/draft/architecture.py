@@ -10,6 +10,7 @@ from typing import TypeVar
 import yaml
 
 from crewdock_broker.draft import compiled, images, node, python
+from crewdock_broker.draft.images import DevContainer
 from crewdock_broker.draft.project import Files, Found
 from crewdock_contracts import limits
 from crewdock_contracts.architecture import Architecture, RoutedModule
@@ -35,7 +36,7 @@ _DEEPEST = 4
 
 def draft(paths: Iterable[str], read: Callable[[str], bytes]) -> Draft:
     files = Files(filter(str.isprintable, paths), cache(read))
-    developed_in = _unless_broken(files, partial(images.of_devcontainer, files)) or []
+    developed_in = _unless_broken(files, partial(images.of_devcontainer, files)) or DevContainer()
     names: set[str] = set()
     found = (
         _unless_broken(files, partial(_module, files, folder, reader, developed_in, names))
@@ -64,7 +65,7 @@ def _manifests(files: Files) -> Iterator[tuple[str, Reader]]:
 
 
 def _module(
-    files: Files, folder: str, reader: Reader, developed_in: list[str], names: set[str]
+    files: Files, folder: str, reader: Reader, developed_in: DevContainer, names: set[str]
 ) -> RoutedModule | None:
     found = reader(files, folder)
     if found is None:
@@ -74,7 +75,9 @@ def _module(
         for where in dict.fromkeys((folder, ""))
         for image in _unless_broken(files, partial(images.of_dockerfile, files, where)) or []
     ]
-    fitting = (i for i in (*developed_in, *built_in) if images.has_toolchain_of(i, found.image))
+    named = (*developed_in.images, *built_in)
+    fitting = [image for image in named if images.has_toolchain_of(image, found.image)]
+    chosen = developed_in.images if developed_in.is_complete else ()
     return RoutedModule(
         name=_unique(posixpath.basename(folder) or found.name or "app", names),
         stack=found.language,
@@ -82,13 +85,15 @@ def _module(
         path=folder or None,
         setup_command=found.setup,
         test_command=found.test,
-        image=next(fitting, found.image),
+        image=(*chosen, *fitting, found.image)[0],
     )
 
 
-def _bare_module(files: Files, developed_in: list[str]) -> list[RoutedModule]:
+def _bare_module(files: Files, developed_in: DevContainer) -> list[RoutedModule]:
     """With no manifest that we know, an image is still somewhere to start."""
-    found = developed_in or _unless_broken(files, partial(images.of_dockerfile, files, "")) or []
+    found = (
+        developed_in.images or _unless_broken(files, partial(images.of_dockerfile, files, "")) or []
+    )
     return [
         RoutedModule(name="app", stack=image, responsibility="The whole repository.", image=image)
         for image in found[:1]

@@ -2,6 +2,8 @@
 
 import posixpath
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -14,19 +16,26 @@ _VARIABLE = re.compile(r"\$\{(\w+)(?::?-([^}]*))?\}|\$(\w+)")
 _OTHER_NAMES = {"golang": "go", "node": "javascript-node typescript-node"}
 
 
-def of_devcontainer(files: Files) -> list[str]:
+@dataclass(frozen=True)
+class DevContainer:
+    images: Sequence[str] = ()
+    is_complete: bool = False
+    """Nothing is added to its image, by features or a build, which Crewdock would not run."""
+
+
+def of_devcontainer(files: Files) -> DevContainer:
     import json5
 
     text = files.text(".devcontainer", "devcontainer.json")
     folder = ".devcontainer" if text else ""
     described = table(json5.loads(text or files.text("", ".devcontainer.json") or "{}"))
     if image := word(described, "image"):
-        return [image] if _is_pinned(image) else []
+        return DevContainer([image] if _is_pinned(image) else [], not described.get("features"))
     name = word(table(described, "build"), "dockerfile") or word(described, "dockerFile")
     if name is None:
-        return []
+        return DevContainer()
     path = posixpath.normpath(posixpath.join(folder, name))
-    return _bases(files.text("", path), table(described, "build", "args"))
+    return DevContainer(_bases(files.text("", path), table(described, "build", "args")))
 
 
 def of_dockerfile(files: Files, folder: str) -> list[str]:

@@ -129,6 +129,8 @@ class ForgeClient:
             )
         # Gitea says this while it is still working out whether a pull request can be merged.
         busy = answer.is_server_error or "try again later" in answer.text.lower()
+        # And for a moment after a push, it may not know of the branch or the first commit.
+        busy = busy or (answer.status_code == 404 and path == "pulls")
         raise (ForgeBusy if busy else EffectFailed)(
             f"{self._forge.url} answered {answer.status_code} to {method} {url}: "
             f"{cap(answer.text.strip(), 600)} {hint}".strip()

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from crewdock_broker.gates.infra import check_file
 from crewdock_broker.gates.secrets import scan
-from crewdock_broker.gates.suites import set_up_and_test, without_tests
+from crewdock_broker.gates.suites import empty_modules, set_up_and_test, without_tests
 from crewdock_broker.places import Place
 from crewdock_broker.repository.checkouts import Checkout
 from crewdock_broker.repository.diffs import Change
@@ -28,9 +28,9 @@ _in_use: set[Path] = set()
 
 
 async def run_gate(gate: Gate, place: Place, shell: Shell) -> GateReport:
-    report, paths = await off_the_loop(lambda: _inspect(Store(place), gate))
+    report, empty = await off_the_loop(lambda: _inspect(Store(place), gate))
     if any(suite.setup_command or suite.test_command for suite in gate.suites):
-        checks = await _test(gate, report.commit, paths, place, shell)
+        checks = await _test(gate, report.commit, empty, place, shell)
     else:
         checks = [without_tests(suite) for suite in gate.suites]
     return report.model_copy(update={"checks": checks + report.checks})
@@ -50,7 +50,7 @@ def changed_tests(files: list[FileDiff]) -> list[TestChange]:
 
 
 def _inspect(store: Store, gate: Gate) -> tuple[GateReport, set[str]]:
-    """Also returns the paths before and after, so that emptying a module excuses nothing."""
+    """Also returns the modules whose failures are excused, because they have no files yet."""
     commit = store.commit(gate.commit)
     files = {shown(path): entry for path, entry in store.files(commit).items()}
     change = Change(store, gate.base, commit) if gate.base else None
@@ -60,17 +60,19 @@ def _inspect(store: Store, gate: Gate) -> tuple[GateReport, set[str]]:
             checks += check_file(path, store.read(files[path]))
     changed = change.files if change else []
     report = GateReport(commit=commit, checks=checks, changed_tests=changed_tests(changed))
-    return report, {*files, *(file.old_path or file.path for file in changed)}
+    # Emptying a module excuses nothing, and nor does a change that leaves every module empty.
+    empty = empty_modules(gate.suites, {*files, *(file.old_path or file.path for file in changed)})
+    return report, set() if change and len(empty) == len(gate.suites) else empty
 
 
 async def _test(
-    gate: Gate, commit: str, paths: set[str], place: Place, shell: Shell
+    gate: Gate, commit: str, empty: set[str], place: Place, shell: Shell
 ) -> list[Check]:
     with _free_checkout(place) as name:
         await _clear(name, place, shell)
         try:
             await exclusively(place, lambda s: Checkout(s, name).create("gate", commit, commit))
-            return await set_up_and_test(shell, name, gate.suites, paths)
+            return await set_up_and_test(shell, name, gate.suites, empty)
         finally:
             # What cannot be cleared now is cleared before the name is used again.
             with suppress(EffectFailed, OSError):

@@ -19,7 +19,7 @@ from crewdock_contracts.limits import MODEL_OUTPUT_BYTES
 from crewdock_runtime.text import cap
 
 _DOCKERFILE = re.compile(
-    r"(?i)(.*/)?([^/]+\.)?(docker|container)file([.-](?!dockerignore$|md$)[^/]+)?"
+    r"(?i)(.*/)?([^/]+\.)?(docker|container)file([.-](?!(dockerignore|md|py|go|rs|[jt]s|sh)$)[^/]+)?"
 )
 _COMPOSE = re.compile(r"(.*/)?(docker-)?compose([.-][^/]+)?\.ya?ml")
 _WORKFLOW = re.compile(r"\.(github|gitea|forgejo)/workflows/[^/]+\.ya?ml")

@@ -47,6 +47,7 @@ _ASSIGNED = re.compile(
     r"""["']?([\w+/=-]{16,})["']?[,;]?\s*$"""
 )
 _PLACEHOLDER = re.compile(r"(?i)example|sample|dummy|fake|test|change|your|xxxx|[\s${}<>()]")
+_WORDS = re.compile(r"(?i)[a-z]+\d*([._-]+[a-z]+\d*)+")
 _ADVICE = (
     "Take each one out and read it from the environment instead. If it is a real credential, "
     "it should also be revoked."
@@ -105,7 +106,7 @@ def _matcher(patterns: Iterable[re.Pattern[str]]) -> Detector:
 def _looks_random(value: str) -> bool:
     """Tells a generated credential from a placeholder, a name or a word."""
     changes = len(re.findall(r"[A-Za-z]\d|\d[A-Za-z]", value))
-    if len(value) < 12 or changes < 2 or _PLACEHOLDER.search(value):
+    if len(value) < 12 or changes < 2 or _PLACEHOLDER.search(value) or _WORDS.fullmatch(value):
         return False
     shares = (times / len(value) for times in Counter(value).values())
     return -sum(share * math.log2(share) for share in shares) > 3.2

@@ -28,10 +28,10 @@ class GateSettings(BaseSettings):
 class _Commands:
     """Modules often share a command, which then runs once."""
 
-    def __init__(self, shell: Shell, checkout: str, paths: Collection[str]) -> None:
+    def __init__(self, shell: Shell, checkout: str, empty: Collection[str]) -> None:
         self._shell = shell
         self._checkout = checkout
-        self._paths = paths
+        self._empty = empty
         self._timeout_s = GateSettings().gate_timeout_seconds
         self._results: dict[str, CommandResult] = {}
 
@@ -54,29 +54,34 @@ class _Commands:
             output=output,
             could_not_start=not passed and _could_not_start(command, result),
         )
-        return check if passed or _has_files(suite, self._paths) else _excused(check, suite)
+        return check if passed or suite.module not in self._empty else _excused(check, suite)
 
 
 async def set_up(
-    shell: Shell, checkout: str, suites: Sequence[Suite], paths: Collection[str]
+    shell: Shell, checkout: str, suites: Sequence[Suite], empty: Collection[str]
 ) -> list[Check]:
-    commands = _Commands(shell, checkout, paths)
+    commands = _Commands(shell, checkout, empty)
     return [await commands.check("setup", s, s.setup_command) for s in suites if s.setup_command]
 
 
 async def set_up_and_test(
-    shell: Shell, checkout: str, suites: Sequence[Suite], paths: Collection[str]
+    shell: Shell, checkout: str, suites: Sequence[Suite], empty: Collection[str]
 ) -> list[Check]:
     """All setups come first, since one module's tests may use another module."""
-    checks = await set_up(shell, checkout, suites, paths)
+    checks = await set_up(shell, checkout, suites, empty)
     not_set_up = {check.subject for check in checks if check.status != "passed"}
-    commands = _Commands(shell, checkout, paths)
+    commands = _Commands(shell, checkout, empty)
     for suite in suites:
         if suite.test_command and suite.module not in not_set_up:
             checks.append(await commands.check("tests", suite, suite.test_command))
         else:
             checks.append(without_tests(suite))
     return checks
+
+
+def empty_modules(suites: Sequence[Suite], paths: Collection[str]) -> set[str]:
+    """Those with no code yet, whose commands cannot be expected to pass."""
+    return {suite.module for suite in suites if not _has_files(suite, paths)}
 
 
 def without_tests(suite: Suite) -> Check:
@@ -97,11 +102,9 @@ def _could_not_start(command: str, result: CommandResult) -> bool:
 
 
 def _has_files(suite: Suite, paths: Collection[str]) -> bool:
-    folder = PurePosixPath(suite.path or ".")
-    inside = (PurePosixPath(p) for p in paths if PurePosixPath(p).is_relative_to(folder))
-    return any(
-        path == folder or not _NOT_CODE.search(str(path.relative_to(folder))) for path in inside
-    )
+    folder = "".join(f"{name}/" for name in PurePosixPath(suite.path or ".").parts)
+    inside = (path.removeprefix(folder) for path in paths if f"{path}/".startswith(folder))
+    return any(not _NOT_CODE.search(path) for path in inside)
 
 
 def _excused(check: Check, suite: Suite) -> Check:

@@ -34,6 +34,9 @@ _CONFIG = {
     "core.fsmonitor": "false",
     "core.fsync": "committed",
     "gc.autoDetach": "false",
+    # Evidence goes on naming commits that have been replaced.
+    "gc.pruneExpire": "never",
+    "gc.cruftPacks": "true",
     "maintenance.auto": "false",
     "safe.directory": "*",
     "http.lowSpeedLimit": "1",

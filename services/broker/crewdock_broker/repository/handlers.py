@@ -9,7 +9,7 @@ from typing import TypeVar
 from crewdock_broker.draft.architecture import draft
 from crewdock_broker.gates.gate import run_gate
 from crewdock_broker.gates.infra import validate
-from crewdock_broker.gates.suites import set_up
+from crewdock_broker.gates.suites import empty_modules, set_up
 from crewdock_broker.places import Place
 from crewdock_broker.repository import checkouts, commits, delivery, looks
 from crewdock_broker.repository.diffs import Change
@@ -102,12 +102,12 @@ async def ensure_project_checkout(place: Place) -> None:
 async def _prepare(
     effect: effects.PrepareCheckout, place: Place, shell: Shell
 ) -> effects.CheckoutPrepared:
-    def prepare(store: Store) -> tuple[str, list[str]]:
+    def prepare(store: Store) -> tuple[str, set[str]]:
         base = checkouts.prepare(store, effect.checkout, effect.branch, effect.start_from)
-        return base, list(store.files(store.head_of(effect.branch)))
+        return base, empty_modules(effect.suites, store.files(store.head_of(effect.branch)))
 
-    base, paths = await exclusively(place, prepare)
-    checks = await set_up(shell, effect.checkout, effect.suites, paths)
+    base, empty = await exclusively(place, prepare)
+    checks = await set_up(shell, effect.checkout, effect.suites, empty)
     return effects.CheckoutPrepared(base=base, checks=checks)
 
 

@@ -1,0 +1,171 @@
+"""Against a mock that is held to GitHub's API description. It has not met the live service."""
+
+import subprocess
+
+import pytest
+
+from crewdock_broker.forge.client import api_url
+from crewdock_broker.forge.credentials import token_for
+from crewdock_broker.shell import EffectFailed
+from crewdock_contracts.effects import Forge
+from crewdock_contracts.errors import Refusal
+from tests.integration.repository.github import REPOSITORY, TOKEN, GitHub, description
+from tests.integration.repository.project import SESSION, Project, git
+
+
+@pytest.fixture
+def github(tmp_path, source, monkeypatch):
+    description()
+    with GitHub(tmp_path / "github") as github:
+        git(tmp_path, "clone", "--bare", source, github.bare)
+        monkeypatch.setenv("CREWDOCK_FORGE_URL", github.url)
+        monkeypatch.setenv("CREWDOCK_FORGE_TOKEN", TOKEN)
+        yield github
+    assert github.violations == []
+
+
+@pytest.fixture
+def project(tmp_path, github):
+    return Project(tmp_path, forge=Forge(kind="github", url=github.url, repository=REPOSITORY))
+
+
+@pytest.fixture
+def elsewhere(tmp_path):
+    with GitHub(tmp_path / "elsewhere") as server:
+        yield server
+
+
+async def test_a_pull_request_is_opened_updated_and_merged_once(project, github):
+    await project.finish("a", {"a.txt": "a"})
+    first = await project.open()
+    head = await project.finish("b", {"b.txt": "b"})
+    second = await project.open(title="Better", commit=head)
+
+    merged = await project.merge(head, "main", forge_number=second.number)
+
+    assert (first.url, [pull["title"] for pull in github.pulls]) == (second.url, ["Better"])
+    assert merged.commit == git(github.bare, "rev-parse", "main") == project.head("main")
+    assert await project.merge(head, "main", forge_number=second.number) == merged
+
+
+async def test_a_lost_answer_opens_and_merges_nothing_twice(project, github):
+    head = await project.finish("a", {"a.txt": "a"})
+
+    github.lose_next_answer = True
+    opened = await project.open()
+    github.lose_next_answer = True
+    await project.merge(head, "main", forge_number=opened.number)
+
+    assert len(github.pulls) == 1
+    assert "a.txt" in project.paths("main")
+
+
+async def test_a_push_at_the_last_moment_stops_the_merge(project, github):
+    head = await project.finish("a", {"a.txt": "a"})
+    opened, before = await project.open(), project.head("main")
+    late = git(github.bare, "commit-tree", f"{head}^{{tree}}", "-p", head, "-m", "Late")
+    github.before_merging = lambda: git(github.bare, "update-ref", f"refs/heads/{SESSION}", late)
+
+    with pytest.raises(EffectFailed, match="Head branch was modified"):
+        await project.merge(head, "main", forge_number=opened.number)
+    assert git(github.bare, "rev-parse", "main") == before
+
+
+async def test_a_repository_that_only_squashes_is_merged_that_way(project, github):
+    github.settings["allow_merge_commit"] = False
+    head = await project.finish("a", {"a.txt": "a"})
+
+    merged = await project.merge(head, "main", forge_number=(await project.open()).number)
+
+    assert merged.commit == git(github.bare, "rev-parse", "main")
+    assert "a.txt" in project.paths("main")
+
+
+def test_the_mock_notices_a_request_that_the_description_does_not_allow(github):
+    git(github.bare, "branch", "work")
+
+    github.answer(
+        "POST",
+        f"/api/v3/repos/{REPOSITORY}/pulls",
+        {},
+        {"head": "work", "base": "main", "titel": ""},
+    )
+
+    assert "titel" in github.violations.pop()
+
+
+async def test_the_token_is_in_no_argument_and_no_file(project, tmp_path, monkeypatch):
+    commands, run = [], subprocess.run
+    monkeypatch.setattr(subprocess, "run", lambda c, **o: commands.append(c) or run(c, **o))
+
+    await project.finish("a", {"a.txt": "a"})
+    await project.open()
+
+    stored = b"".join(p.read_bytes() for p in (tmp_path / "data").rglob("*") if p.is_file())
+    assert any("push" in command for command in commands)
+    for telltale in (TOKEN, "Authorization"):
+        assert telltale not in f"{commands}{stored}"
+
+
+async def test_another_origin_never_gets_the_token(tmp_path, source, github, elsewhere):
+    forge = Forge(kind="github", url=elsewhere.url, repository=REPOSITORY)
+    with pytest.raises(Refusal, match="Could not import"):
+        await Project(tmp_path, forge=forge).ensure()
+    with pytest.raises(EffectFailed, match="CREWDOCK_FORGE_URL"):
+        await Project(tmp_path, forge=forge, repository=str(source)).open("infra", {"a": "a"})
+
+    assert set(elsewhere.authorizations) == {None}
+
+
+async def test_no_redirect_is_followed_with_the_token(project, github, elsewhere):
+    head = await project.finish("a", {"a.txt": "a"})
+    opened = await project.open()
+    github.redirect_to = elsewhere.url
+
+    with pytest.raises(EffectFailed, match="301"):
+        await project.open()
+    with pytest.raises(EffectFailed, match="Redirects are not followed"):
+        await project.merge(head, "main", forge_number=opened.number)
+    assert elsewhere.authorizations == []
+
+
+async def test_credentials_in_a_url_are_used_but_neither_kept_nor_shown(
+    tmp_path, github, monkeypatch
+):
+    monkeypatch.delenv("CREWDOCK_FORGE_TOKEN")
+
+    def with_password(password):
+        url = github.url.replace("//", f"//x-access-token:{password}@")
+        return Project(tmp_path, repository=f"{url}/{REPOSITORY}.git")
+
+    with pytest.raises(Refusal, match="Could not import") as refused:
+        await with_password("wrong").ensure()
+    repository = await with_password(TOKEN).ensure()
+
+    assert "wrong" not in refused.value.detail
+    assert repository.head == git(github.bare, "rev-parse", "main")
+    assert "http" not in (with_password(TOKEN).bare / "config").read_text()
+
+
+@pytest.mark.parametrize(
+    ("url", "is_trusted"),
+    [
+        ("https://forge.example/a/b.git", True),
+        ("https://FORGE.example:443/a/b.git", True),
+        ("http://forge.example/a/b.git", False),
+        ("https://forge.example:8443/a/b.git", False),
+        ("https://forge.example.other.example/a/b.git", False),
+        ("https://other.example\\@forge.example/a/b.git", False),
+    ],
+)
+def test_an_origin_is_its_scheme_host_and_port(monkeypatch, url, is_trusted):
+    monkeypatch.setenv("CREWDOCK_FORGE_URL", "https://forge.example/")
+    monkeypatch.setenv("CREWDOCK_FORGE_TOKEN", TOKEN)
+
+    assert (token_for(url) == TOKEN) is is_trusted
+
+
+def test_the_public_api_is_where_the_description_says():
+    forge = Forge(kind="github", url="https://github.com", repository=REPOSITORY)
+
+    assert api_url(forge) == description()["servers"][0]["url"]

@@ -1,0 +1,108 @@
+"""A real Gitea on loopback."""
+
+import os
+import secrets
+import shutil
+import subprocess
+import tempfile
+import time
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import httpx
+
+from tests.support.missing import require_program
+from tests.support.server import HOST, START_DEADLINE_S, ServerDidNotStart, free_port
+
+OWNER = "crew"
+NOBODY = 65534
+CONFIG = """
+WORK_PATH = {home}
+[server]
+HTTP_ADDR = {host}
+HTTP_PORT = {port}
+ROOT_URL = http://{host}:{port}/
+DISABLE_SSH = true
+OFFLINE_MODE = true
+[database]
+DB_TYPE = sqlite3
+SQLITE_JOURNAL_MODE = MEMORY
+[security]
+INSTALL_LOCK = true
+[cron.update_checker]
+ENABLED = false
+[log]
+LEVEL = warn
+"""
+
+
+class Gitea:
+    """Runs while its `with` block does, with one user, whose token is `token`."""
+
+    def __enter__(self):
+        program = require_program("gitea")
+        with ExitStack() as stack:
+            self._home = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="gitea-")))
+            self._install(program)
+            log = stack.enter_context((self._home / "output").open("wb"))
+            server = subprocess.Popen(self._command("web"), stdout=log, stderr=log, **self._options)
+            stack.callback(server.wait)
+            stack.callback(server.kill)
+            headers = {"Authorization": f"token {self.token}"}
+            self.api = stack.enter_context(
+                httpx.Client(base_url=f"{self.url}/api/v1", headers=headers, timeout=60)
+            )
+            self._wait_until_it_answers(server)
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *_):
+        self._stack.close()
+
+    def new_repository(self, empty=False):
+        """A private one. Returns `owner/name`."""
+        wanted = {"name": secrets.token_hex(4), "private": True, "auto_init": not empty}
+        return self.api.post("user/repos", json=wanted).raise_for_status().json()["full_name"]
+
+    def _install(self, program):
+        port = free_port()
+        self.url = f"http://{HOST}:{port}"
+        (self._home / "app.ini").write_text(CONFIG.format(home=self._home, host=HOST, port=port))
+        # Gitea refuses to run as root, and another user may not reach root's copy of it.
+        shutil.copy(program, self._home / "gitea")
+        environment = {"PATH": os.environ["PATH"], "HOME": str(self._home), "USER": "gitea"}
+        self._options = {"cwd": self._home, "env": environment}
+        if os.geteuid() == 0:
+            self._options |= {"user": NOBODY, "group": NOBODY, "extra_groups": []}
+            for path in (self._home, self._home / "app.ini"):
+                os.chown(path, NOBODY, NOBODY)
+        self._run("migrate")
+        user = ("--username", OWNER)
+        account = (
+            "--email",
+            "crew@example.com",
+            "--random-password",
+            "--must-change-password=false",
+        )
+        self._run("admin", "user", "create", *user, *account)
+        self.token = self._run("admin", "user", "generate-access-token", *user, "--raw").split()[-1]
+
+    def _command(self, *arguments):
+        return [self._home / "gitea", "--config", self._home / "app.ini", *arguments]
+
+    def _run(self, *arguments):
+        done = subprocess.run(
+            self._command(*arguments), capture_output=True, text=True, **self._options
+        )
+        if done.returncode:
+            raise ServerDidNotStart(f"gitea {arguments[0]} failed:\n{done.stdout}{done.stderr}")
+        return done.stdout
+
+    def _wait_until_it_answers(self, server):
+        deadline = time.monotonic() + START_DEADLINE_S
+        while time.monotonic() < deadline and server.poll() is None:
+            with suppress(httpx.TransportError):
+                if self.api.get("user").is_success:
+                    return
+            time.sleep(0.1)
+        raise ServerDidNotStart(f"Gitea did not start:\n{(self._home / 'output').read_text()}")
