@@ -5,7 +5,7 @@ from typing import Any, Literal
 from crewdock_contracts.base import Message
 from crewdock_contracts.effects import Id
 from crewdock_contracts.errors import Problem
-from crewdock_contracts.limits import MIB
+from crewdock_contracts.limits import MIB, FilePath
 
 FRAME_BYTES = 256 * MIB
 
@@ -13,6 +13,8 @@ UNAUTHORIZED = 4401
 """The close code for a token that is wrong, or has been revoked."""
 TAKEN = 4409
 """The close code when the project already has a runner."""
+WRONG_FOLDER = 4412
+"""The close code when the project's work is in another folder. The reason is that folder."""
 
 
 def runner_id(project_id: str) -> str:
@@ -23,7 +25,7 @@ def runner_id(project_id: str) -> str:
 class Hello(Message):
     """The runner's first frame. It confirms the folder."""
 
-    folder: str
+    folder: FilePath
 
 
 class Welcome(Message):

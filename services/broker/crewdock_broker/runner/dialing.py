@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 
-from crewdock_contracts.runner import FRAME_BYTES, TAKEN, UNAUTHORIZED, Hello, Welcome
+from crewdock_contracts.runner import FRAME_BYTES, TAKEN, UNAUTHORIZED, WRONG_FOLDER, Hello, Welcome
 
 Say = Callable[[str], None]
 Use = Callable[[ClientConnection, Welcome], Awaitable[None]]
@@ -22,7 +22,8 @@ TAKEN_PATIENCE_SECONDS = 60
 _LONGEST_WAIT_SECONDS = 3
 _SCHEMES = {"http": "ws", "https": "wss", "ws": "ws", "wss": "wss"}
 _BAD_TOKEN = (
-    "The api refused this runner's token: it is wrong, revoked, or not a runner token. "
+    "The api refused this runner's token: it is wrong or revoked, or its project is not in runner "
+    "mode or is gone. "
     "A maintainer of the project can make a new one."
 )
 _TAKEN = "Another runner is connected for this project."
@@ -71,9 +72,12 @@ class Dialer:
 
     def _explain(self, error: Exception) -> str:
         status = error.response.status_code if isinstance(error, InvalidStatus) else None
-        code = error.rcvd.code if isinstance(error, ConnectionClosed) and error.rcvd else None
+        close = error.rcvd if isinstance(error, ConnectionClosed) else None
+        code, reason = (close.code, close.reason) if close else (None, "")
         if status in (401, 403) or code == UNAUTHORIZED:
             raise RunnerRefused(_BAD_TOKEN) from None
+        if code == WRONG_FOLDER:
+            raise RunnerRefused(f"This project's folder is {reason}. Start the runner there.")
         if code == TAKEN:
             self._taken_since = self._taken_since or time.monotonic()
             if time.monotonic() - self._taken_since > TAKEN_PATIENCE_SECONDS:

@@ -1,0 +1,1 @@
+"""The api's end of a runner's WebSocket."""
