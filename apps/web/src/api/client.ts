@@ -1,0 +1,52 @@
+import createClient from "openapi-fetch";
+import type { paths } from "./schema";
+
+export const api = createClient<paths>({ headers: { "X-Crewdock-Client": "web" } });
+
+/** The api answered, and said no. */
+export class Refusal extends Error {
+  constructor(
+    readonly status: number,
+    readonly code: string,
+    detail: string,
+  ) {
+    super(detail);
+  }
+}
+
+export class Unreachable extends Error {
+  constructor() {
+    super("Crewdock does not answer. Check that it is running, then try again.");
+  }
+}
+
+type Answer<T> = Promise<{ data?: T; error?: unknown; response: Response }>;
+
+export async function answer<T>(request: Answer<T>): Promise<T> {
+  const { data, error, response } = await request.catch(() => Promise.reject(new Unreachable()));
+  if (response.ok) return data as T;
+  // A proxy in front of the api answers in its own format.
+  const { code = "unavailable", detail = `The server answered ${response.status}.` } =
+    Object(error);
+  throw new Refusal(response.status, code, detail);
+}
+
+export async function answerOrNull<T>(request: Answer<T>, absent: 401 | 404): Promise<T | null> {
+  try {
+    return await answer(request);
+  } catch (error) {
+    if (error instanceof Refusal && error.status === absent) return null;
+    throw error;
+  }
+}
+
+type Paging = { limit: number; offset: number };
+
+export async function everyItem<T>(page: (query: Paging) => Answer<{ items: T[]; more: boolean }>) {
+  const all: T[] = [];
+  for (;;) {
+    const { items, more } = await answer(page({ limit: 200, offset: all.length }));
+    all.push(...items);
+    if (!more) return all;
+  }
+}

@@ -1,0 +1,47 @@
+import { queryOptions } from "@tanstack/react-query";
+import { answer, api, everyItem } from "../api/client";
+
+const onAction = (action_id: string) => ({ params: { path: { action_id } } });
+
+export const inboxQuery = queryOptions({
+  queryKey: ["live", "inbox"],
+  queryFn: () =>
+    everyItem((paging) =>
+      api.GET("/v1/actions", { params: { query: { ...paging, status: "pending" } } }),
+    ),
+  refetchInterval: 3000,
+  // The count in the tab's title is for people who are looking at another tab.
+  refetchIntervalInBackground: true,
+  retry: 1,
+});
+
+export const actionQuery = (id: string) =>
+  queryOptions({
+    queryKey: ["live", "action", id],
+    queryFn: () => answer(api.GET("/v1/actions/{action_id}", onAction(id))),
+  });
+
+export const actionDiffQuery = (id: string) =>
+  queryOptions({
+    queryKey: ["diff", id],
+    queryFn: () => answer(api.GET("/v1/actions/{action_id}/diff", onAction(id))),
+    staleTime: "static",
+  });
+
+export const approve = (id: string, always = false) =>
+  answer(api.POST("/v1/actions/{action_id}/approve", { ...onAction(id), body: { always } }));
+
+export const reject = (id: string, reason: string | null) =>
+  answer(api.POST("/v1/actions/{action_id}/reject", { ...onAction(id), body: { reason } }));
+
+export class ActionFailed extends Error {}
+
+/** Waits for an action that is under way, and throws its reason unless it was carried out. */
+export async function outcomeOf(action_id: string) {
+  for (;;) {
+    const params = { path: { action_id }, query: { wait_s: 20 } };
+    const { status, result } = await answer(api.GET("/v1/actions/{action_id}", { params }));
+    if (status === "executed" || status === "pending") return;
+    if (status !== "executing") throw new ActionFailed(String(result?.error ?? status));
+  }
+}

@@ -1,0 +1,116 @@
+import { Plus, Trash2 } from "lucide-react";
+import { useState } from "react";
+import { useCommand } from "../api/cache";
+import type { Module } from "../api/types";
+import { Button } from "../design/Button";
+import { Choice, TextArea, TextField } from "../design/Field";
+import { submitting } from "../design/form";
+import { Failure } from "../design/States";
+import { useProject } from "../projects/api";
+import { saveArchitecture, type Written } from "./api";
+
+export const BLANK: Module = {
+  name: "",
+  stack: "",
+  responsibility: "",
+  path: null,
+  setup_command: null,
+  test_command: null,
+  image: null,
+};
+
+type ModuleProps = {
+  module: Module;
+  number: number;
+  change: (module: Module) => void;
+  remove?: () => void;
+};
+
+function ModuleFields({ module, number, change, remove }: ModuleProps) {
+  const bind = (field: keyof Module) => ({
+    value: module[field] ?? "",
+    onChange: ({ target }: { target: { value: string } }) =>
+      change({ ...module, [field]: target.value || BLANK[field] }),
+  });
+  return (
+    <fieldset className="card stack" aria-label={`Module ${number}`}>
+      <div className="columns">
+        <TextField label="Name" required placeholder="api" {...bind("name")} />
+        <TextField label="Stack" placeholder="Python, FastAPI" {...bind("stack")} />
+        <TextField label="Path" className="mono" {...bind("path")} />
+        <TextField
+          label="Image"
+          className="mono"
+          placeholder="python:3.12-slim"
+          {...bind("image")}
+        />
+      </div>
+      <TextField label="Responsibility" {...bind("responsibility")} />
+      <div className="columns">
+        <TextArea
+          label="Setup command"
+          rows={2}
+          className="mono"
+          hint="Runs at the repository's root, not as root."
+          {...bind("setup_command")}
+        />
+        <TextArea
+          label="Test command"
+          rows={2}
+          className="mono"
+          hint="Without one, work is reported as untested."
+          {...bind("test_command")}
+        />
+      </div>
+      {remove && (
+        <div>
+          <Button look="quiet" icon={Trash2} onClick={remove}>
+            Remove module
+          </Button>
+        </div>
+      )}
+    </fieldset>
+  );
+}
+
+export function Editor({ start, onDone }: { start: Written; onDone: () => void }) {
+  const project = useProject();
+  const [modules, setModules] = useState(start.modules);
+  const [network, setNetwork] = useState(start.network);
+  const saving = useCommand(() => saveArchitecture(project.id, { modules, network }), {
+    onSuccess: onDone,
+  });
+  return (
+    <form className="stack" onSubmit={submitting(saving.mutate)}>
+      {modules.map((module, index) => (
+        <ModuleFields
+          key={index}
+          module={module}
+          number={index + 1}
+          change={(changed) => setModules(modules.with(index, changed))}
+          remove={modules.length > 1 ? () => setModules(modules.toSpliced(index, 1)) : undefined}
+        />
+      ))}
+      <div>
+        <Button icon={Plus} onClick={() => setModules([...modules, BLANK])}>
+          Add module
+        </Button>
+      </div>
+      <Choice
+        type="checkbox"
+        label="Setup needs the network"
+        hint="You are asked to grant it once the container runs."
+        checked={network === "egress"}
+        onChange={({ target }) => setNetwork(target.checked ? "egress" : "none")}
+      />
+      <Failure error={saving.error} />
+      <div className="row end">
+        <p className="muted small grow">Saving counts as confirming these commands.</p>
+        <Button onClick={onDone}>Cancel</Button>
+        <Button type="submit" look="primary" busy={saving.isPending}>
+          Save architecture
+        </Button>
+      </div>
+    </form>
+  );
+}

@@ -1,0 +1,34 @@
+import { queryOptions } from "@tanstack/react-query";
+import { answer, answerOrNull, api, everyItem } from "../api/client";
+import type { Architecture } from "../api/types";
+import { inProject } from "../projects/api";
+
+export type Written = Pick<Architecture, "modules" | "network">;
+
+export const architectureQuery = (id: string) =>
+  queryOptions({
+    queryKey: ["live", "architecture", id],
+    queryFn: () =>
+      answerOrNull(api.GET("/v1/projects/{project_id}/architecture", inProject(id)), 404),
+    refetchInterval: 10_000,
+  });
+
+export const artifactsQuery = (project_id: string) =>
+  queryOptions({
+    queryKey: ["artifacts", project_id],
+    queryFn: () =>
+      everyItem((query) =>
+        api.GET("/v1/projects/{project_id}/artifacts", { params: { path: { project_id }, query } }),
+      ),
+  });
+
+export const deriveDraft = (id: string) =>
+  answer(api.GET("/v1/projects/{project_id}/architecture/draft", inProject(id)));
+
+export const saveArchitecture = (id: string, body: Written) =>
+  answer(api.PUT("/v1/projects/{project_id}/architecture", { ...inProject(id), body }));
+
+export const chooseImage = (id: string, image: string, rationale: string) =>
+  answer(
+    api.PUT("/v1/projects/{project_id}/image", { ...inProject(id), body: { image, rationale } }),
+  );

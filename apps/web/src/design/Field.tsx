@@ -1,0 +1,55 @@
+import { type ComponentProps, type ReactNode, useId } from "react";
+
+type Labelled = { label: string; hint?: ReactNode };
+type Wiring = { id: string; "aria-describedby"?: string };
+
+function Field({ label, hint, control }: Labelled & { control: (wiring: Wiring) => ReactNode }) {
+  const id = useId();
+  return (
+    <div className="field">
+      <label htmlFor={id}>{label}</label>
+      {control({ id, "aria-describedby": hint ? `${id}-hint` : undefined })}
+      {hint && (
+        <p id={`${id}-hint`} className="muted small">
+          {hint}
+        </p>
+      )}
+    </div>
+  );
+}
+
+export function TextField({ label, hint, ...rest }: Labelled & ComponentProps<"input">) {
+  return (
+    <Field
+      label={label}
+      hint={hint}
+      control={(wiring) => <input autoComplete="off" {...wiring} {...rest} />}
+    />
+  );
+}
+
+export function TextArea({ label, hint, ...rest }: Labelled & ComponentProps<"textarea">) {
+  return (
+    <Field
+      label={label}
+      hint={hint}
+      control={(wiring) => <textarea rows={3} {...wiring} {...rest} />}
+    />
+  );
+}
+
+export function SelectField({ label, hint, ...rest }: Labelled & ComponentProps<"select">) {
+  return <Field label={label} hint={hint} control={(wiring) => <select {...wiring} {...rest} />} />;
+}
+
+export function Choice({ label, hint, ...rest }: Labelled & ComponentProps<"input">) {
+  return (
+    <label className="choice">
+      <input type="radio" {...rest} />
+      <span className="grow">
+        {label}
+        {hint && <small>{hint}</small>}
+      </span>
+    </label>
+  );
+}

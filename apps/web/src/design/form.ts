@@ -1,0 +1,43 @@
+import type { SyntheticEvent } from "react";
+
+export function linesIn(text: string): string[] {
+  return text
+    .split("\n")
+    .map((line) => line.trim())
+    .filter(Boolean);
+}
+
+export class Fields {
+  constructor(
+    readonly form: HTMLFormElement,
+    private readonly data = new FormData(form),
+  ) {}
+
+  all(name: string): string[] {
+    return this.data
+      .getAll(name)
+      .map((value) => String(value).trim())
+      .filter(Boolean);
+  }
+
+  text(name: string): string {
+    return this.all(name)[0] ?? "";
+  }
+
+  optional(name: string): string | null {
+    return this.text(name) || null;
+  }
+
+  lines(name: string): string[] {
+    return linesIn(this.text(name));
+  }
+}
+
+export function submitting(handle: (fields: Fields) => void) {
+  return (event: SyntheticEvent<HTMLFormElement>) => {
+    event.preventDefault();
+    // React passes events up through portals, so a dialog's form would also submit its opener's.
+    event.stopPropagation();
+    handle(new Fields(event.currentTarget));
+  };
+}

@@ -1,0 +1,24 @@
+export type Tone = "plain" | "accent" | "good" | "warn" | "bad";
+
+const STATUSES: [Tone, string[]][] = [
+  ["accent", ["working", "executing", "provisioning", "preparing", "gating"]],
+  ["good", ["running", "executed", "passed", "merged", "open", "ready", "confirmed"]],
+  [
+    "warn",
+    [
+      "pending",
+      "awaiting_approval",
+      "changes_requested",
+      "untested",
+      "not_run",
+      "partly_run",
+      "unknown",
+    ],
+  ],
+  ["bad", ["failed", "denied", "rejected", "blocked", "missing"]],
+];
+
+/** A status has the same colour wherever it appears. */
+export function toneOf(status: string): Tone {
+  return STATUSES.find(([, statuses]) => statuses.includes(status))?.[0] ?? "plain";
+}

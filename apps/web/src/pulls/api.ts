@@ -1,0 +1,46 @@
+import { queryOptions } from "@tanstack/react-query";
+import { answer, api, everyItem } from "../api/client";
+import type { PullRequest, Schemas } from "../api/types";
+
+const onPull = (pull_request_id: string) => ({ params: { path: { pull_request_id } } });
+
+export const pullRequestsQuery = (project_id: string) =>
+  queryOptions({
+    queryKey: ["live", "pulls", project_id],
+    queryFn: async () => {
+      const pulls = await everyItem((query) =>
+        api.GET("/v1/projects/{project_id}/pull-requests", {
+          params: { path: { project_id }, query },
+        }),
+      );
+      return pulls.toSorted((a, b) => Date.parse(a.created_at) - Date.parse(b.created_at));
+    },
+    refetchInterval: 5000,
+  });
+
+export const pullRequestQuery = (id: string) =>
+  queryOptions({
+    queryKey: ["live", "pull", id],
+    queryFn: () => answer(api.GET("/v1/pull-requests/{pull_request_id}", onPull(id))),
+    refetchInterval: 2000,
+  });
+
+export const pullDiffQuery = ({ id, commit }: PullRequest) =>
+  queryOptions({
+    queryKey: ["diff", id, commit],
+    queryFn: () => answer(api.GET("/v1/pull-requests/{pull_request_id}/diff", onPull(id))),
+    staleTime: "static",
+  });
+
+export const addComment = (id: string, body: Schemas["AddComment"]) =>
+  answer(api.POST("/v1/pull-requests/{pull_request_id}/comments", { ...onPull(id), body }));
+
+export const proposeMerge = ({ id, commit }: PullRequest) =>
+  answer(
+    api.POST("/v1/pull-requests/{pull_request_id}/merge", { ...onPull(id), body: { commit } }),
+  );
+
+export const waivePullRequest = (id: string, reason: string) =>
+  answer(
+    api.POST("/v1/pull-requests/{pull_request_id}/waive", { ...onPull(id), body: { reason } }),
+  );

@@ -1,0 +1,67 @@
+import { createBrowserRouter } from "react-router";
+import { AccountPage } from "./account/AccountPage";
+import { AgentsPage } from "./agents/AgentsPage";
+import { InboxPage } from "./approvals/InboxPage";
+import { ArchitecturePage } from "./architecture/ArchitecturePage";
+import { ContainersPage } from "./containers/ContainersPage";
+import { LoginLink, SignedIn } from "./login/Login";
+import { NewProjectPage } from "./projects/NewProjectPage";
+import { ProjectFrame } from "./projects/ProjectFrame";
+import { ProjectsPage } from "./projects/ProjectsPage";
+import { PullRequestPage } from "./pulls/PullRequestPage";
+import { PullRequestsPage } from "./pulls/PullRequestsPage";
+import { NewestSession, SessionLink } from "./session/entrances";
+import { SessionPage } from "./session/SessionPage";
+import { General } from "./settings/General";
+import { Members } from "./settings/Members";
+import { Permissions } from "./settings/Permissions";
+import { SettingsPage } from "./settings/SettingsPage";
+import { Spending } from "./settings/Spending";
+import { Crashed, NotFound } from "./shell/Lost";
+import { Shell } from "./shell/Shell";
+import { StatusPage } from "./status/StatusPage";
+import { TasksPage } from "./tasks/TasksPage";
+
+const settings = [
+  { index: true, Component: General },
+  { path: "permissions", Component: Permissions },
+  { path: "members", Component: Members },
+  { path: "spending", Component: Spending },
+];
+
+const project = [
+  { index: true, Component: NewestSession },
+  { path: "sessions", Component: NewestSession },
+  { path: "sessions/:sessionId", Component: SessionPage },
+  { path: "architecture", Component: ArchitecturePage },
+  { path: "tasks", Component: TasksPage },
+  { path: "pulls", Component: PullRequestsPage },
+  { path: "pulls/:pullRequestId", Component: PullRequestPage },
+  { path: "agents", Component: AgentsPage },
+  { path: "settings", Component: SettingsPage, children: settings },
+];
+
+const pages = [
+  { index: true, Component: ProjectsPage },
+  { path: "projects/new", Component: NewProjectPage },
+  { path: "projects/:projectId", Component: ProjectFrame, children: project },
+  { path: "sessions/:sessionId", Component: SessionLink },
+  { path: "approvals", Component: InboxPage },
+  { path: "containers", Component: ContainersPage },
+  { path: "status", Component: StatusPage },
+  { path: "account", Component: AccountPage },
+  { path: "*", Component: NotFound },
+];
+
+export const router = createBrowserRouter([
+  { path: "login", Component: LoginLink },
+  {
+    element: (
+      <SignedIn>
+        <Shell />
+      </SignedIn>
+    ),
+    ErrorBoundary: Crashed,
+    children: [{ ErrorBoundary: Crashed, children: pages }],
+  },
+]);

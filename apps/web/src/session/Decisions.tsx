@@ -1,0 +1,133 @@
+import { ArrowRight, GitPullRequest, Network } from "lucide-react";
+import { Link } from "react-router";
+import { useFlow, useTitles } from "../agents/flow";
+import type { Architecture, Handoff, PullRequest } from "../api/types";
+import { ApprovalCard } from "../approvals/ApprovalCard";
+import { ACTION_NAMES, VERDICTS } from "../approvals/words";
+import { CommandButton } from "../design/CommandButton";
+import { Facts, Table } from "../design/Table";
+import { useProject } from "../projects/api";
+import { acceptHandoff, confirmArchitecture } from "./api";
+import { awaitsConfirmation } from "./standing";
+import type { Work } from "./work";
+
+function HandoffCard({ handoff: { id, from_agent, to_agent } }: { handoff: Handoff }) {
+  const flow = useFlow();
+  const title = useTitles();
+  const target = flow.find((agent) => agent.name === to_agent);
+  const gives = flow
+    .find((agent) => agent.name === from_agent)
+    ?.hands_to.find((edge) => edge.to === to_agent)?.gives;
+  const seeds = Object.entries(target?.seeds ?? {}).map(
+    ([type, mode]) =>
+      `${ACTION_NAMES[type as keyof typeof ACTION_NAMES]}: ${VERDICTS[mode].label.toLowerCase()}`,
+  );
+  return (
+    <section className="card stack decision" aria-label={`Handoff to ${title(to_agent)}`}>
+      <div className="row">
+        <ArrowRight />
+        <h2>Hand over to {title(to_agent)}</h2>
+        {from_agent && <span className="muted">from {title(from_agent)}</span>}
+      </div>
+      <Facts
+        of={{
+          Receives: gives?.join(", ").replaceAll("_", " "),
+          Produces: target?.produces,
+          "Sets rules": seeds.join(" · "),
+        }}
+      />
+      <div>
+        <CommandButton look="primary" run={() => acceptHandoff(id)}>
+          Accept handoff
+        </CommandButton>
+      </div>
+    </section>
+  );
+}
+
+function ConfirmCard({
+  sessionId,
+  architecture,
+}: {
+  sessionId: string;
+  architecture: Architecture;
+}) {
+  return (
+    <section className="card stack decision" aria-label="Confirm the architecture">
+      <div className="row">
+        <Network />
+        <h2>Confirm the architecture</h2>
+        <span className="muted">version {architecture.version}</span>
+      </div>
+      <Table label="Modules" columns={["Module", "Image", "Setup", "Tests"]}>
+        {architecture.modules.map(({ name, image, setup_command, test_command }) => (
+          <tr key={name}>
+            <td>
+              <strong>{name}</strong>
+            </td>
+            {[image, setup_command, test_command].map((text, column) => (
+              <td key={column}>
+                {text ? (
+                  <code className="verbatim">{text}</code>
+                ) : (
+                  <span className="muted">None</span>
+                )}
+              </td>
+            ))}
+          </tr>
+        ))}
+      </Table>
+      <p className="muted small">
+        The server will run these commands in the sandbox without asking again.
+      </p>
+      <div className="row">
+        <CommandButton look="primary" run={() => confirmArchitecture(sessionId)}>
+          Confirm architecture
+        </CommandButton>
+        <Link className="button" to={`/projects/${useProject().id}/architecture`}>
+          See or edit
+        </Link>
+      </div>
+    </section>
+  );
+}
+
+function ReviewCard({ pull }: { pull: PullRequest }) {
+  return (
+    <section className="card stack decision" aria-label="Ready for review">
+      <div className="row">
+        <GitPullRequest />
+        <h2>Ready for review</h2>
+        <span className="muted">{pull.title}</span>
+      </div>
+      <div>
+        <Link className="button primary" to={`/projects/${pull.project_id}/pulls/${pull.id}`}>
+          Review the pull request
+        </Link>
+      </div>
+    </section>
+  );
+}
+
+/** Everything that waits for a person, each as its own card. */
+export function Decisions({ work }: { work: Work }) {
+  const { session, architecture, offers, approvals, pulls } = work;
+  return (
+    <>
+      {architecture && awaitsConfirmation(work) && (
+        <ConfirmCard sessionId={session.id} architecture={architecture} />
+      )}
+      {offers.map((handoff) => (
+        <HandoffCard key={handoff.id} handoff={handoff} />
+      ))}
+      {approvals.map((action) => (
+        <ApprovalCard key={action.id} action={action} />
+      ))}
+      {pulls
+        .filter((pull) => pull.kind === "code" && pull.status === "open")
+        .map((pull) => (
+          <ReviewCard key={pull.id} pull={pull} />
+        ))}
+    </>
+  );
+}

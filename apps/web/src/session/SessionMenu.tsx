@@ -1,0 +1,137 @@
+import { useQuery } from "@tanstack/react-query";
+import { ArrowRight, CircleX, Ellipsis, History, Network, Plus } from "lucide-react";
+import { useState } from "react";
+import { Link } from "react-router";
+import { useFlow } from "../agents/flow";
+import type { Session } from "../api/types";
+import { StatusBadge } from "../design/Badge";
+import { Dialog, FormDialog } from "../design/Dialog";
+import { Choice } from "../design/Field";
+import { Menu, MenuItem } from "../design/Menu";
+import { Loaded } from "../design/States";
+import { Time } from "../design/Time";
+import { closeSession, confirmArchitecture, offerHandoff, sessionsQuery } from "./api";
+import { NewSessionDialog } from "./begin";
+
+type Props = { session: Session; onClose: () => void };
+
+function HandOver({ session, onClose }: Props) {
+  const active = session.agents.filter((one) => one.active).map((one) => one.agent);
+  return (
+    <FormDialog
+      title="Hand over"
+      submit="Offer handoff"
+      onClose={onClose}
+      run={(fields) => offerHandoff(session.id, fields.text("agent"))}
+    >
+      <fieldset className="stack tight">
+        <legend>Who should take the work?</legend>
+        {useFlow()
+          .filter((agent) => agent.conversational)
+          .map(({ name, title, produces }) => (
+            <Choice
+              key={name}
+              name="agent"
+              value={name}
+              required
+              disabled={active.includes(name)}
+              label={title}
+              hint={active.includes(name) ? "Already in this session" : produces}
+            />
+          ))}
+      </fieldset>
+    </FormDialog>
+  );
+}
+
+function Confirm({ session, onClose }: Props) {
+  return (
+    <FormDialog
+      title="Confirm the architecture"
+      submit="Confirm"
+      onClose={onClose}
+      run={() => confirmArchitecture(session.id)}
+    >
+      <p>
+        The server may then run its setup and test commands in the sandbox, and the work is offered
+        to the Infra Lead.
+      </p>
+    </FormDialog>
+  );
+}
+
+function Close({ session, onClose }: Props) {
+  return (
+    <FormDialog
+      title="Close this session?"
+      submit="Close session"
+      danger
+      onClose={onClose}
+      run={() => closeSession(session.id)}
+    >
+      <p>
+        Its agents stop at once and its tasks are released. The log, branches and pull requests
+        stay. It cannot be opened again.
+      </p>
+    </FormDialog>
+  );
+}
+
+function Sessions({ session, onClose }: Props) {
+  return (
+    <Dialog title="Sessions" onClose={onClose}>
+      <Loaded query={useQuery(sessionsQuery(session.project_id))}>
+        {(sessions) =>
+          sessions.map(({ id, project_id, title, status, created_at }) => (
+            <Link
+              key={id}
+              className="entry"
+              to={`/projects/${project_id}/sessions/${id}`}
+              onClick={onClose}
+            >
+              <span className="grow truncate">{title ?? "Untitled session"}</span>
+              <Time at={created_at} />
+              <StatusBadge status={status} />
+            </Link>
+          ))
+        }
+      </Loaded>
+    </Dialog>
+  );
+}
+
+const DIALOGS = { HandOver, Confirm, Close, Sessions, NewSessionDialog };
+
+export function SessionMenu({ session }: { session: Session }) {
+  const [shown, show] = useState<keyof typeof DIALOGS>();
+  const Shown = shown && DIALOGS[shown];
+  const closed = session.status === "closed";
+  return (
+    <>
+      <Menu
+        trigger={
+          <button type="button" className="button" aria-label="Session menu">
+            <Ellipsis />
+          </button>
+        }
+      >
+        <MenuItem disabled={closed} onClick={() => show("HandOver")}>
+          <ArrowRight /> Hand over…
+        </MenuItem>
+        <MenuItem disabled={closed} onClick={() => show("Confirm")}>
+          <Network /> Confirm the architecture…
+        </MenuItem>
+        <MenuItem onClick={() => show("Sessions")}>
+          <History /> All sessions
+        </MenuItem>
+        <MenuItem onClick={() => show("NewSessionDialog")}>
+          <Plus /> New session…
+        </MenuItem>
+        <MenuItem disabled={closed} onClick={() => show("Close")}>
+          <CircleX /> Close session…
+        </MenuItem>
+      </Menu>
+      {Shown && <Shown session={session} onClose={() => show(undefined)} />}
+    </>
+  );
+}

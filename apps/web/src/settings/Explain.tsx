@@ -1,0 +1,84 @@
+import { useMutation, useQuery } from "@tanstack/react-query";
+import { useState } from "react";
+import { useFlow, withDevAgents } from "../agents/flow";
+import type { ActionType } from "../api/types";
+import { Reasons, VerdictBadge } from "../approvals/Reasons";
+import { ACTION_NAMES } from "../approvals/words";
+import { architectureQuery } from "../architecture/api";
+import { Button } from "../design/Button";
+import { SelectField, TextField } from "../design/Field";
+import { type Fields, submitting } from "../design/form";
+import { Card } from "../design/Page";
+import { Failure } from "../design/States";
+import { useProject } from "../projects/api";
+import { explain, type Patterns } from "./api";
+
+export function Explain({ draft }: { draft: Patterns }) {
+  const { id } = useProject();
+  const agents = withDevAgents(useFlow(), useQuery(architectureQuery(id)).data?.modules);
+  const [type, setType] = useState<ActionType>("terminal");
+  const asking = useMutation({
+    mutationFn: (fields: Fields) =>
+      explain(id, {
+        type,
+        agent: fields.optional("agent"),
+        command: fields.optional("command"),
+        permissions: draft,
+      }),
+  });
+  return (
+    <Card
+      title="Try an action"
+      lead="See what policy would say under the patterns above, saved or not. Nothing runs."
+    >
+      <form className="stack" onSubmit={submitting(asking.mutate)} onChange={asking.reset}>
+        <div className="columns">
+          <SelectField label="Proposed by" name="agent">
+            <option value="">You</option>
+            {agents
+              .filter((agent) => agent.actions.length)
+              .map(({ name, title }) => (
+                <option key={name} value={name}>
+                  {title}
+                </option>
+              ))}
+          </SelectField>
+          <SelectField
+            label="Action"
+            value={type}
+            onChange={({ target }) => setType(target.value as ActionType)}
+          >
+            {Object.entries(ACTION_NAMES).map(([value, name]) => (
+              <option key={value} value={value}>
+                {name}
+              </option>
+            ))}
+          </SelectField>
+          {type === "terminal" && (
+            <TextField
+              label="Command"
+              name="command"
+              className="mono"
+              required
+              placeholder="git push origin main"
+            />
+          )}
+        </div>
+        <div>
+          <Button type="submit" busy={asking.isPending}>
+            Explain
+          </Button>
+        </div>
+      </form>
+      <Failure error={asking.error} />
+      {asking.data && (
+        <div className="stack tight" role="status">
+          <p>
+            <strong>Verdict</strong> <VerdictBadge verdict={asking.data.verdict} />
+          </p>
+          <Reasons reasons={asking.data.reasons} />
+        </div>
+      )}
+    </Card>
+  );
+}

@@ -1,0 +1,157 @@
+import { useState } from "react";
+import { useNavigate } from "react-router";
+import { Secret } from "../account/Secret";
+import { Button } from "../design/Button";
+import { CommandButton } from "../design/CommandButton";
+import { Copyable } from "../design/Copyable";
+import { Ask } from "../design/Dialog";
+import { SelectField, TextArea, TextField } from "../design/Field";
+import type { Fields } from "../design/form";
+import { Card } from "../design/Page";
+import { Notice } from "../design/States";
+import { Facts } from "../design/Table";
+import { deleteProject, importRepository, useProject } from "../projects/api";
+import { MODES } from "../projects/modes";
+import { reaches } from "../projects/roles";
+import { makeRunnerToken } from "./api";
+import { SettingsForm } from "./SettingsForm";
+
+function Repository() {
+  const { id, mode, repository, path, imported, repository_error } = useProject();
+  const source = repository ?? path;
+  return (
+    <Card
+      title="Repository"
+      actions={
+        !imported && <CommandButton run={() => importRepository(id)}>Import now</CommandButton>
+      }
+    >
+      <Facts
+        of={{
+          Mode: `${MODES[mode].label}. ${MODES[mode].hint}`,
+          Source: source && <code>{source}</code>,
+          "Default branch": imported ? <code>{imported.default_branch}</code> : "Not imported yet",
+          "Left out": imported?.left_out.join(" "),
+        }}
+      />
+      {repository_error && <Notice tone="bad">{repository_error}</Notice>}
+    </Card>
+  );
+}
+
+function Runner() {
+  const { id } = useProject();
+  const [token, setToken] = useState<string>();
+  return (
+    <Card
+      title="Runner"
+      lead="Run this in your repository's folder, with a token for this project."
+      actions={
+        <CommandButton run={async () => setToken((await makeRunnerToken(id)).token)}>
+          Make a runner token
+        </CommandButton>
+      }
+    >
+      <Copyable label="the command" text={`crewdock runner --url ${location.origin}`} />
+      {token && <Secret of="the runner" token={token} />}
+    </Card>
+  );
+}
+
+function readForge(fields: Fields) {
+  const kind = fields.optional("kind") as "github" | "gitea" | null;
+  return {
+    forge: kind && { kind, url: fields.text("url"), repository: fields.text("repository") },
+  };
+}
+
+function Delete() {
+  const { id, name } = useProject();
+  const navigate = useNavigate();
+  const button = (
+    <Ask
+      title={`Delete ${name}?`}
+      submit="Delete project"
+      danger
+      run={() => deleteProject(id).then(() => navigate("/"))}
+      trigger={(open) => (
+        <Button look="danger" onClick={open}>
+          Delete project…
+        </Button>
+      )}
+    >
+      <p>Fetch any branch that you want to keep first. This cannot be undone.</p>
+    </Ask>
+  );
+  return (
+    <Card
+      title="Delete"
+      lead="Removes the project with its sessions and its container."
+      actions={button}
+    />
+  );
+}
+
+export function General() {
+  const { mode, role, max_dev_agents, protected_branches, forge } = useProject();
+  return (
+    <>
+      <Repository />
+      {mode === "runner" && <Runner />}
+      <SettingsForm
+        title="Limits"
+        lead="Going past these always takes a person."
+        read={(fields) => ({
+          max_dev_agents: Number(fields.text("cap")),
+          protected_branches: fields.lines("protected"),
+        })}
+      >
+        <div className="columns">
+          <TextField
+            label="Dev agents at once"
+            name="cap"
+            type="number"
+            min={1}
+            max={100}
+            required
+            defaultValue={max_dev_agents}
+          />
+          <TextArea
+            label="Protected branches"
+            name="protected"
+            rows={2}
+            className="mono"
+            hint="One a line. The default branch is always protected."
+            defaultValue={protected_branches.join("\n")}
+          />
+        </div>
+      </SettingsForm>
+      <SettingsForm
+        title="Forge"
+        lead="Where pull requests are opened. Its token is a setting of the broker."
+        read={readForge}
+      >
+        <div className="columns">
+          <SelectField label="Kind" name="kind" defaultValue={forge?.kind}>
+            <option value="">None: review in Crewdock</option>
+            <option value="github">GitHub</option>
+            <option value="gitea">Gitea</option>
+          </SelectField>
+          <TextField
+            label="Address"
+            name="url"
+            placeholder="https://github.com"
+            defaultValue={forge?.url}
+          />
+          <TextField
+            label="Repository"
+            name="repository"
+            placeholder="owner/name"
+            defaultValue={forge?.repository}
+          />
+        </div>
+      </SettingsForm>
+      {reaches(role, "maintainer") && <Delete />}
+    </>
+  );
+}

@@ -1,0 +1,106 @@
+import { useQuery } from "@tanstack/react-query";
+import { usersQuery } from "../account/api";
+import { People, RoleField } from "../account/People";
+import type { Role } from "../api/types";
+import { Button } from "../design/Button";
+import { Ask } from "../design/Dialog";
+import { SelectField } from "../design/Field";
+import { Card } from "../design/Page";
+import { Loaded } from "../design/States";
+import { Table } from "../design/Table";
+import { Time } from "../design/Time";
+import { useProject } from "../projects/api";
+import { reaches } from "../projects/roles";
+import { sentence } from "../text/format";
+import { auditQuery, membersQuery, removeMember, setMember } from "./api";
+
+function Picker() {
+  return (
+    <Loaded query={useQuery(usersQuery)}>
+      {(users) => (
+        <SelectField
+          label="Person"
+          name="user"
+          hint="An owner adds new people under Tokens and people."
+        >
+          {users.map(({ id, name }) => (
+            <option key={id} value={id}>
+              {name}
+            </option>
+          ))}
+        </SelectField>
+      )}
+    </Loaded>
+  );
+}
+
+function Changes() {
+  return (
+    <Card title="Recent changes" lead="Who changed roles, autonomy and permissions.">
+      <Loaded query={useQuery(auditQuery(useProject().id))}>
+        {({ items }) =>
+          items.length ? (
+            <Table label="Recent changes" columns={["When", "Who", "What", "Details"]}>
+              {items.map(({ id, at, actor, type, payload }) => (
+                <tr key={id}>
+                  <td>
+                    <Time at={at} />
+                  </td>
+                  <td>{actor.id}</td>
+                  <td>{sentence(type.replace(".", " "))}</td>
+                  <td className="audit-details">
+                    <code className="muted">{JSON.stringify(payload)}</code>
+                  </td>
+                </tr>
+              ))}
+            </Table>
+          ) : (
+            <p className="muted">Nothing has been changed.</p>
+          )
+        }
+      </Loaded>
+    </Card>
+  );
+}
+
+export function Members() {
+  const { id, role } = useProject();
+  const may = reaches(role, "maintainer");
+  const add = may && (
+    <Ask
+      title="Add a member"
+      submit="Add"
+      run={(fields) => setMember(id, fields.text("user"), fields.text("role") as Role)}
+      trigger={(open) => <Button onClick={open}>Add member…</Button>}
+    >
+      <Picker />
+      <RoleField />
+    </Ask>
+  );
+  return (
+    <>
+      <Card
+        title="Members"
+        lead="A role here takes the place of the person's role in the installation."
+        actions={add}
+      >
+        <Loaded query={useQuery(membersQuery(id))}>
+          {(members) =>
+            members.length ? (
+              <People
+                people={members.map((member) => ({ ...member, id: member.user_id }))}
+                locked={!may}
+                setRole={(user, to) => setMember(id, user, to)}
+                remove={(user) => removeMember(id, user)}
+                removal="Their role in the installation applies here again."
+              />
+            ) : (
+              <p className="muted">Nobody has a role of their own in this project.</p>
+            )
+          }
+        </Loaded>
+      </Card>
+      {may && <Changes />}
+    </>
+  );
+}

@@ -1,0 +1,134 @@
+import { useMutation, useQuery } from "@tanstack/react-query";
+import { useState } from "react";
+import { useCommand } from "../api/cache";
+import type { Schemas } from "../api/types";
+import { VerdictBadge } from "../approvals/Reasons";
+import { deciding } from "../approvals/why";
+import { Badge } from "../design/Badge";
+import { Button } from "../design/Button";
+import { TextArea } from "../design/Field";
+import { linesIn } from "../design/form";
+import { Card } from "../design/Page";
+import { Failure, Loaded } from "../design/States";
+import { Table } from "../design/Table";
+import { toast } from "../design/Toasts";
+import { useProject } from "../projects/api";
+import { reaches } from "../projects/roles";
+import { count } from "../text/format";
+import { type Patterns, permissionsQuery, replay, savePermissions } from "./api";
+import { Explain } from "./Explain";
+
+const LISTS = [
+  ["deny", "Deny", "Terminal(rm -rf *)"],
+  ["ask", "Ask", "ContainerStart()"],
+  ["allow", "Allow", "Terminal(npm test:*)"],
+] as const;
+
+function Replayed({ result: { items, examined, more } }: { result: Schemas["Replay"] }) {
+  return (
+    <div className="stack tight" role="status">
+      <strong>
+        This draft would have changed {more && "more than "}
+        {items.length} of {count(examined, "past verdict")}.
+      </strong>
+      {items.length > 0 && (
+        <Table label="Changed verdicts" columns={["Action", "Was", "Would be", "Why"]}>
+          {items.map(({ action_id, summary, was, would_be }) => (
+            <tr key={action_id}>
+              <td>{summary}</td>
+              <td>
+                <VerdictBadge verdict={was} />
+              </td>
+              <td>
+                <VerdictBadge verdict={would_be.verdict} />
+              </td>
+              <td className="muted">{deciding(would_be.reasons)?.text}</td>
+            </tr>
+          ))}
+        </Table>
+      )}
+    </div>
+  );
+}
+
+function Drafting({ inForce }: { inForce: Schemas["PermissionsVersion"] }) {
+  const { id, role } = useProject();
+  const [edits, setEdits] = useState<Partial<Record<keyof Patterns, string>>>({});
+  const textOf = (list: keyof Patterns) => edits[list] ?? inForce[list].join("\n");
+  const draft = {
+    deny: linesIn(textOf("deny")),
+    ask: linesIn(textOf("ask")),
+    allow: linesIn(textOf("allow")),
+  };
+  const edited = Object.keys(edits).length > 0;
+  const replaying = useMutation({ mutationFn: () => replay(id, draft) });
+  const saving = useCommand(() => savePermissions(id, draft), {
+    onSuccess: () => {
+      setEdits({});
+      toast("Permissions saved.");
+    },
+  });
+  const edit = (list: keyof Patterns, text: string) => {
+    setEdits({ ...edits, [list]: text });
+    replaying.reset();
+    saving.reset();
+  };
+  return (
+    <>
+      <Card
+        title="Permissions"
+        lead="One pattern a line. Deny beats ask, and ask beats allow."
+        actions={
+          edited ? (
+            <Badge tone="warn">Unsaved draft</Badge>
+          ) : (
+            <Badge>Version {inForce.version}</Badge>
+          )
+        }
+      >
+        <div className="columns">
+          {LISTS.map(([list, label, example]) => (
+            <TextArea
+              key={list}
+              label={label}
+              rows={6}
+              className="mono"
+              spellCheck={false}
+              hint={
+                <>
+                  Such as <code>{example}</code>
+                </>
+              }
+              value={textOf(list)}
+              onChange={({ target }) => edit(list, target.value)}
+            />
+          ))}
+        </div>
+        <Failure error={saving.error ?? replaying.error} />
+        <div className="row">
+          <Button
+            look="primary"
+            disabled={!edited || !reaches(role, "maintainer")}
+            busy={saving.isPending}
+            onClick={() => saving.mutate(undefined)}
+          >
+            Save permissions
+          </Button>
+          <Button busy={replaying.isPending} onClick={() => replaying.mutate()}>
+            Replay over past actions
+          </Button>
+        </div>
+        {replaying.data && <Replayed result={replaying.data} />}
+      </Card>
+      <Explain draft={draft} />
+    </>
+  );
+}
+
+export function Permissions() {
+  return (
+    <Loaded query={useQuery(permissionsQuery(useProject().id))}>
+      {(inForce) => <Drafting inForce={inForce} />}
+    </Loaded>
+  );
+}

@@ -1,0 +1,22 @@
+import "./settings.css";
+import { Link, NavLink, Outlet } from "react-router";
+import { Page } from "../design/Page";
+import { useProject } from "../projects/api";
+
+export function SettingsPage() {
+  const project = useProject();
+  return (
+    <Page title="Settings" lead={project.name}>
+      <nav className="tabs" aria-label="Settings">
+        <NavLink to="." end>
+          General
+        </NavLink>
+        <NavLink to="permissions">Permissions</NavLink>
+        <NavLink to="spending">Models and spend</NavLink>
+        <NavLink to="members">Members</NavLink>
+        <Link to="/account">Your tokens</Link>
+      </nav>
+      <Outlet context={project} />
+    </Page>
+  );
+}

@@ -1,0 +1,64 @@
+import { queryOptions } from "@tanstack/react-query";
+import { answer, api, everyItem } from "../api/client";
+import type { Role, Schemas } from "../api/types";
+import { inProject } from "../projects/api";
+
+export type Patterns = Record<"allow" | "ask" | "deny", string[]>;
+
+export const permissionsQuery = (id: string) =>
+  queryOptions({
+    queryKey: ["permissions", id],
+    queryFn: () => answer(api.GET("/v1/projects/{project_id}/permissions", inProject(id))),
+  });
+
+export const savePermissions = (id: string, body: Patterns) =>
+  answer(api.PUT("/v1/projects/{project_id}/permissions", { ...inProject(id), body }));
+
+export const replay = (id: string, body: Patterns) =>
+  answer(api.POST("/v1/projects/{project_id}/policy/replay", { ...inProject(id), body }));
+
+export const explain = (id: string, body: Schemas["Explain"]) =>
+  answer(api.POST("/v1/projects/{project_id}/policy/explain", { ...inProject(id), body }));
+
+export const membersQuery = (project_id: string) =>
+  queryOptions({
+    queryKey: ["members", project_id],
+    queryFn: () =>
+      everyItem((query) =>
+        api.GET("/v1/projects/{project_id}/members", { params: { path: { project_id }, query } }),
+      ),
+  });
+
+export const setMember = (project_id: string, user_id: string, role: Role) =>
+  answer(
+    api.PUT("/v1/projects/{project_id}/members/{user_id}", {
+      params: { path: { project_id, user_id } },
+      body: { role },
+    }),
+  );
+
+export const removeMember = (project_id: string, user_id: string) =>
+  answer(
+    api.DELETE("/v1/projects/{project_id}/members/{user_id}", {
+      params: { path: { project_id, user_id } },
+    }),
+  );
+
+export const auditQuery = (id: string) =>
+  queryOptions({
+    queryKey: ["audit", id],
+    queryFn: () => answer(api.GET("/v1/projects/{project_id}/audit", inProject(id))),
+  });
+
+export const spendQuery = (project_id: string) =>
+  queryOptions({
+    queryKey: ["spend", project_id],
+    queryFn: () =>
+      everyItem((query) =>
+        api.GET("/v1/projects/{project_id}/spend", { params: { path: { project_id }, query } }),
+      ),
+    refetchInterval: 10_000,
+  });
+
+export const makeRunnerToken = (id: string) =>
+  answer(api.POST("/v1/projects/{project_id}/runner-token", inProject(id)));

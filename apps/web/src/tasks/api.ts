@@ -1,0 +1,30 @@
+import { queryOptions } from "@tanstack/react-query";
+import { answer, api, everyItem } from "../api/client";
+import type { Task } from "../api/types";
+
+const onTask = (task_id: string) => ({ params: { path: { task_id } } });
+
+export const tasksQuery = (session_id: string) =>
+  queryOptions({
+    queryKey: ["live", "tasks", session_id],
+    queryFn: () =>
+      everyItem((query) =>
+        api.GET("/v1/sessions/{session_id}/tasks", { params: { path: { session_id }, query } }),
+      ),
+    refetchInterval: 3000,
+  });
+
+export const taskDiffQuery = ({ id, commit }: Task) =>
+  queryOptions({
+    queryKey: ["diff", id, commit],
+    queryFn: () => answer(api.GET("/v1/tasks/{task_id}/diff", onTask(id))),
+    staleTime: "static",
+  });
+
+export const retryTask = (id: string) => answer(api.POST("/v1/tasks/{task_id}/retry", onTask(id)));
+
+export const cancelTask = (id: string) =>
+  answer(api.POST("/v1/tasks/{task_id}/cancel", onTask(id)));
+
+export const waiveTask = (id: string, reason: string) =>
+  answer(api.POST("/v1/tasks/{task_id}/waive", { ...onTask(id), body: { reason } }));

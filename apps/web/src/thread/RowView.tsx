@@ -1,0 +1,88 @@
+import type { ReactNode } from "react";
+import { Avatar } from "../agents/Avatar";
+import { useTitles } from "../agents/flow";
+import { Notice } from "../design/States";
+import { Time } from "../design/Time";
+import { useMe } from "../login/api";
+import type { Work } from "../session/work";
+import { Markdown } from "../text/Markdown";
+import { ArtifactView } from "./ArtifactView";
+import { ActionLine, GateLine, StepLine, ToolLine } from "./lines";
+import type { Log } from "./log";
+import { Questions } from "./Questions";
+import { type Row, voiceOf } from "./rows";
+
+type Props = { row: Row; continues: boolean; work: Work; progress: Log["progress"] };
+
+function Message({ row }: { row: Extract<Row, { kind: "message" }> }) {
+  const me = useMe();
+  const author = [me.id, me.name].includes(row.actor.id) ? "You" : row.actor.id;
+  return (
+    <div className="message">
+      <p className="muted small">
+        {author} to {useTitles()(row.to)} · <Time at={row.at} />
+      </p>
+      <p className="verbatim bubble">{row.text}</p>
+    </div>
+  );
+}
+
+function Speaker({ row, work }: { row: Row; work: Work }) {
+  const task = work.tasks.find(({ id }) => id === row.thread);
+  return (
+    <div className="speaker">
+      <Avatar agent={row.actor.id} />
+      <strong>{useTitles()(row.actor.id)}</strong>
+      {task && <span className="muted small truncate">{task.title}</span>}
+      {row.at && <Time at={row.at} />}
+    </div>
+  );
+}
+
+function Content({ row, work, progress }: Props): ReactNode {
+  const title = useTitles();
+  switch (row.kind) {
+    case "message":
+      return <Message row={row} />;
+    case "said":
+      return (
+        <div className="said" aria-busy={row.live}>
+          <Markdown text={row.text} />
+        </div>
+      );
+    case "questions":
+      return <Questions row={row} session={work.session} />;
+    case "tool":
+      return <ToolLine row={row} live={progress[row.actionId ?? ""]} />;
+    case "action":
+      return <ActionLine row={row} live={progress[row.id]} />;
+    case "gate":
+      return <GateLine row={row} />;
+    case "artifact":
+      return <ArtifactView name={row.name} content={row.content} />;
+    case "error":
+      return (
+        <Notice tone="bad">
+          <p className="verbatim">
+            <strong>{title(row.actor.id)}:</strong> {row.message}
+          </p>
+        </Notice>
+      );
+    case "step":
+      return <StepLine step={row} session={work.session} />;
+  }
+}
+
+export function RowView(props: Props) {
+  const { row, continues, work } = props;
+  const byServer = !voiceOf(row) && !["message", "error", "artifact"].includes(row.kind);
+  return (
+    <>
+      {voiceOf(row) && !continues && <Speaker row={row} work={work} />}
+      <div className={byServer ? "by-server" : "indented"}>
+        {byServer && <span className="server-mark">Server</span>}
+        <Content {...props} />
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,98 @@
+import { expect, test } from "vitest";
+import type { Event, TextDelta } from "../api/types";
+import { fold } from "./fold";
+import { EMPTY_LOG, unstored, withDelta, withEarlier, withEvent } from "./log";
+import { voiceOf } from "./rows";
+
+type Entry = [type: string, payload: Record<string, unknown>];
+
+function events(...entries: Entry[]): Event[] {
+  const about = {
+    actor: { kind: "agent", id: "infra" },
+    thread: "infra",
+    turn_id: null,
+    at: "",
+  } as const;
+  return entries.map(([type, payload], index) => ({ ...about, seq: index + 1, type, payload }));
+}
+
+const rows = (...entries: Entry[]) => fold(events(...entries), (agent) => agent);
+const call = (call_id: string, origin = "model"): Entry => ["tool.call", { call_id, origin }];
+const said = (text: string, origin = "model"): Entry => ["agent.response", { text, origin }];
+const proposed = (status: string): Entry => ["action.proposed", { action_id: "a", status }];
+const delta = (offset: number, text: string, stream_id = "s"): TextDelta => ({
+  session_id: "",
+  agent: "infra",
+  thread: "infra",
+  stream_id,
+  offset,
+  text,
+});
+const streamed = (...deltas: TextDelta[]) => deltas.reduce(withDelta, EMPTY_LOG);
+
+test("a result joins its own call", () => {
+  const [first, second] = rows(call("1"), call("2"), [
+    "tool.result",
+    { call_id: "2", status: "ok" },
+  ]);
+  expect(first).not.toHaveProperty("result");
+  expect(second).toMatchObject({ result: { status: "ok" } });
+});
+
+test("what the server says or calls never has a model's voice", () => {
+  const voices = rows(said("Up."), said("Refused.", "server"), call("1", "server")).map(voiceOf);
+  expect(voices).toEqual(["infra infra", null, null]);
+});
+
+test("an action that needed nobody is shown once, as its tool call", () => {
+  expect(rows(call("1"), proposed("executing"))).toMatchObject([{ kind: "tool", actionId: "a" }]);
+});
+
+test("an action enters the thread once it is decided", () => {
+  expect(rows(proposed("pending"))).toEqual([]);
+  const ended: Entry = ["action.ended", { action_id: "a", status: "rejected", error: "No." }];
+  expect(rows(proposed("pending"), ended)).toMatchObject([{ status: "rejected", error: "No." }]);
+});
+
+test("only a message to the agent that asked answers its questions", () => {
+  const asked: Entry = ["agent.questions", { questions: [] }];
+  expect(rows(asked, ["user.message", { agent: "staff" }])[0]).toMatchObject({ answered: false });
+  expect(rows(asked, ["user.message", { agent: "infra" }])[0]).toMatchObject({ answered: true });
+});
+
+test("events of a newer release, and results whose call is on an earlier page, are passed over", () => {
+  expect(rows(["something.new", {}], ["tool.result", { call_id: "0" }])).toEqual([]);
+});
+
+test("an event that arrives twice is kept once", () => {
+  const all = events(said("a"), said("b"), said("c"));
+  const log = [...all.slice(1), ...all.slice(1)].reduce(withEvent, EMPTY_LOG);
+  expect(withEarlier(log, all).events).toEqual(all);
+});
+
+test("deltas join by code point, and a repeated one is dropped", () => {
+  expect(unstored(streamed(delta(0, "🚢 a"), delta(3, "b"), delta(3, "b")))).toMatchObject([
+    { text: "🚢 ab" },
+  ]);
+});
+
+test("a missed delta shows as a gap, and a new attempt replaces the last", () => {
+  expect(unstored(streamed(delta(5, "end")))).toMatchObject([{ text: "…end" }]);
+  expect(unstored(streamed(delta(0, "old"), delta(0, "new", "t")))).toMatchObject([
+    { text: "new" },
+  ]);
+});
+
+test("live text goes when it is stored, even if a delta comes late", () => {
+  const log = events(said("one two three")).reduce(withEvent, streamed(delta(0, "one")));
+  expect(unstored(log)).toEqual([]);
+  expect(unstored(withDelta(log, delta(3, " two")))).toEqual([]);
+});
+
+test("live text goes when its turn is stopped", () => {
+  const log = events(["agent.done", { outcome: "stopped" }]).reduce(
+    withEvent,
+    streamed(delta(0, "half")),
+  );
+  expect(unstored(log)).toEqual([]);
+});
