@@ -81,6 +81,17 @@ async def test_a_repository_that_only_squashes_is_merged_that_way(project, githu
     assert "a.txt" in project.paths("main")
 
 
+async def test_infra_files_with_a_secret_are_pushed_only_once_it_is_out(project, github):
+    leaked = await project.open("infra", {"Dockerfile": "FROM a:1\nENV K=AKIA" + "Q" * 16})
+    assert (leaked.url, git(github.bare, "branch", "--list", "infra")) == (None, "")
+    assert (await project.gate(leaked.commit, leaked.base, infra=True)).failures
+
+    mended = await project.open("infra", {"Dockerfile": "FROM a:1"})
+
+    assert mended.number == 1
+    assert leaked.commit not in git(github.bare, "cat-file", "--batch-all-objects", "--batch-check")
+
+
 def test_the_mock_notices_a_request_that_the_description_does_not_allow(github):
     git(github.bare, "branch", "work")
 

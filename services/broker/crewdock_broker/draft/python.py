@@ -12,8 +12,7 @@ from crewdock_broker.draft.project import Files, Found, in_folder, table, word
 # Those that most packages have wheels for come first.
 _VERSIONS = ("3.12", "3.13", "3.11", "3.14", "3.10", "3.9", "3.8")
 _TEST_GROUPS = ("test", "tests", "testing", "dev")
-_REQUIREMENTS = (
-    "requirements.txt",
+_TEST_REQUIREMENTS = (
     *(f"requirements{mark}{group}.txt" for group in _TEST_GROUPS for mark in "-_/"),
     *(f"{group}-requirements.txt" for group in _TEST_GROUPS),
     "tests/requirements.txt",
@@ -25,7 +24,8 @@ def read(files: Files, folder: str) -> Found | None:
     manifest = tomllib.loads(files.text(folder, "pyproject.toml"))
     project = table(manifest, "project") or table(manifest, "tool", "poetry")
     has_setup_py = files.has(folder, "setup.py")
-    requirements = [name for name in _REQUIREMENTS if files.has(folder, name)]
+    for_tests = next((name for name in _TEST_REQUIREMENTS if files.has(folder, name)), None)
+    requirements = [n for n in ("requirements.txt", for_tests) if n and files.has(folder, n)]
     in_src = any(path.startswith("src/") for path in files.inside(folder))
     is_package = has_setup_py or _is_package(manifest, project) or (bool(project) and in_src)
     if not (project or is_package or requirements or table(manifest, "tool", "pytest")):
@@ -35,7 +35,7 @@ def read(files: Files, folder: str) -> Found | None:
     wanted += _test_requirements(manifest)
     has_tests = any(map(_TEST_FILE.fullmatch, files.inside(folder)))
     is_django = has_tests and files.has(folder, "manage.py") and "pytest" not in str(manifest)
-    wanted += [] if is_django or not has_tests else ["pytest"]
+    wanted += [] if is_django or not has_tests or "pytest" in wanted else ["pytest"]
     setup = shlex.join(["python", "-m", "pip", "install", *wanted]) if wanted else None
     test = "python manage.py test" if is_django else "python -m pytest" if has_tests else None
     return Found(

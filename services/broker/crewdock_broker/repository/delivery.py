@@ -3,7 +3,9 @@
 from pathlib import PurePosixPath
 
 from crewdock_broker.forge.client import connect
+from crewdock_broker.gates.secrets import scan
 from crewdock_broker.repository.commits import merge_in_checkout, merge_trees
+from crewdock_broker.repository.diffs import Change
 from crewdock_broker.repository.folder import Folder
 from crewdock_broker.repository.importing import follow
 from crewdock_broker.repository.sources import forge_source, source_of
@@ -38,7 +40,7 @@ def open_pull_request(store: Store, effect: OpenPullRequest) -> PullRequestOpene
             f"{effect.branch} has moved to {head[:12]} since {effect.commit[:12]} was proposed."
         )
     _deliver(store, effect.branch, head, replace=bool(effect.files))
-    forge = store.place.site.forge
+    forge = None if effect.files and _leaks(store, target, head) else store.place.site.forge
     number, url = _open_on_forge(store, forge, effect, head) if forge else (None, None)
     base = store.merge_base(head, target)
     return PullRequestOpened(
@@ -86,6 +88,11 @@ def _commit_files(store: Store, effect: OpenPullRequest, parent: str) -> str:
     commit = store.write_commit(tree, [parent], effect.title)
     store.git.run("update-ref", proposed, commit)
     return commit
+
+
+def _leaks(store: Store, base: str, commit: str) -> bool:
+    """Infra files are gated only afterwards, and a push to a forge cannot be taken back."""
+    return scan(Change(store, base, commit).added_lines()).status == "failed"
 
 
 def _checked_path(file: InfraFile) -> str:
