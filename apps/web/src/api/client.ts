@@ -1,5 +1,6 @@
 import createClient from "openapi-fetch";
 import type { paths } from "./schema";
+import type { Whole } from "./types";
 
 export const api = createClient<paths>({ headers: { "X-Crewdock-Client": "web" } });
 
@@ -22,16 +23,16 @@ export class Unreachable extends Error {
 
 type Answer<T> = Promise<{ data?: T; error?: unknown; response: Response }>;
 
-export async function answer<T>(request: Answer<T>): Promise<T> {
+export async function answer<T>(request: Answer<T>): Promise<Whole<T>> {
   const { data, error, response } = await request.catch(() => Promise.reject(new Unreachable()));
-  if (response.ok) return data as T;
+  if (response.ok) return data as Whole<T>;
   // A proxy in front of the api answers in its own format.
   const { code = "unavailable", detail = `The server answered ${response.status}.` } =
     Object(error);
   throw new Refusal(response.status, code, detail);
 }
 
-export async function answerOrNull<T>(request: Answer<T>, absent: 401 | 404): Promise<T | null> {
+export async function answerOrNull<T>(request: Answer<T>, absent: 401 | 404) {
   try {
     return await answer(request);
   } catch (error) {
@@ -42,8 +43,10 @@ export async function answerOrNull<T>(request: Answer<T>, absent: 401 | 404): Pr
 
 type Paging = { limit: number; offset: number };
 
-export async function everyItem<T>(page: (query: Paging) => Answer<{ items: T[]; more: boolean }>) {
-  const all: T[] = [];
+export async function everyItem<T>(
+  page: (query: Paging) => Answer<{ items: T[]; more?: boolean }>,
+) {
+  const all: Whole<T>[] = [];
   for (;;) {
     const { items, more } = await answer(page({ limit: 200, offset: all.length }));
     all.push(...items);

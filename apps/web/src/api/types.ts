@@ -1,6 +1,10 @@
 import type { components } from "./schema";
 
-export type Schemas = components["schemas"];
+/** A field with a default is optional in a request. The api writes every field in an answer. */
+export type Whole<T> = T extends object ? { [Field in keyof T]-?: Whole<T[Field]> } : T;
+
+export type Bodies = components["schemas"];
+export type Schemas = Whole<Bodies>;
 
 export type Action = Schemas["Action"];
 export type ActionType = Action["type"];

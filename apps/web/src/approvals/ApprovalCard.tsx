@@ -1,6 +1,7 @@
 import "./approvals.css";
 import { Check, Hand } from "lucide-react";
 import type { ReactNode } from "react";
+import { Person } from "../account/Person";
 import { useTitles } from "../agents/flow";
 import { cache } from "../api/cache";
 import type { Action } from "../api/types";
@@ -81,7 +82,7 @@ export function ApprovalCard({ action, where }: { action: Action; where?: ReactN
         <Hand />
         <h2>{name}</h2>
         <span className="muted grow">
-          proposed by {{ agent: title(id), server: "Crewdock", user: "a person" }[kind]}
+          proposed by {{ agent: title(id), server: "Crewdock", user: <Person id={id} /> }[kind]}
           {where}
         </span>
         <Time at={action.created_at} />

@@ -2,6 +2,7 @@ import "./architecture.css";
 import { useQuery } from "@tanstack/react-query";
 import { Network, Pencil } from "lucide-react";
 import { useState } from "react";
+import { Person } from "../account/Person";
 import type { Architecture } from "../api/types";
 import { Badge } from "../design/Badge";
 import { Button } from "../design/Button";
@@ -52,7 +53,7 @@ function Sandbox({ architecture: { modules, network, image } }: { architecture: 
           ) : (
             "Not decided. The image with most modules wins."
           ),
-          "Decided by": image?.decided_by,
+          "Decided by": image && <Person id={image.decided_by} />,
           Why: image?.rationale,
           Network: network === "egress" ? "Setup needs it, and a person grants it" : "Not needed",
         }}

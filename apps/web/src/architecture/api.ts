@@ -1,5 +1,5 @@
 import { queryOptions } from "@tanstack/react-query";
-import { answer, answerOrNull, api, everyItem } from "../api/client";
+import { answer, answerOrNull, api } from "../api/client";
 import type { Architecture } from "../api/types";
 import { inProject } from "../projects/api";
 
@@ -16,10 +16,8 @@ export const architectureQuery = (id: string) =>
 export const artifactsQuery = (project_id: string) =>
   queryOptions({
     queryKey: ["artifacts", project_id],
-    queryFn: () =>
-      everyItem((query) =>
-        api.GET("/v1/projects/{project_id}/artifacts", { params: { path: { project_id }, query } }),
-      ),
+    queryFn: async () =>
+      (await answer(api.GET("/v1/projects/{project_id}/artifacts", inProject(project_id)))).items,
   });
 
 export const deriveDraft = (id: string) =>

@@ -8,6 +8,7 @@ import { Choice, TextField } from "../design/Field";
 import { type Fields, submitting } from "../design/form";
 import { Page } from "../design/Page";
 import { Failure } from "../design/States";
+import { toast } from "../design/Toasts";
 import { BriefField, beginSession } from "../session/begin";
 import { Problems } from "../status/Problems";
 import { createProject, deleteProject, importRepository, projectsQuery } from "./api";
@@ -22,9 +23,11 @@ async function create(fields: Fields) {
     path: fields.optional("path"),
   });
   // A project's source cannot be changed later, so a wrong one goes back to the form.
+  // Only an owner can take the project back.
   if (mode !== "runner") {
     await importRepository(project.id).catch(async (error: Error) => {
-      await deleteProject(project.id).catch(() => undefined);
+      if (project.role !== "owner") return toast(error.message, "bad");
+      await deleteProject(project.id);
       throw error;
     });
   }

@@ -1,7 +1,7 @@
 import { queryOptions } from "@tanstack/react-query";
 import { useOutletContext } from "react-router";
 import { answer, api, everyItem } from "../api/client";
-import type { Project, Schemas } from "../api/types";
+import type { Bodies, Project } from "../api/types";
 
 export const inProject = (project_id: string) => ({ params: { path: { project_id } } });
 
@@ -19,10 +19,10 @@ export const projectQuery = (id: string) =>
 
 export const useProject = () => useOutletContext<Project>();
 
-export const createProject = (body: Schemas["CreateProject"]) =>
+export const createProject = (body: Bodies["CreateProject"]) =>
   answer(api.POST("/v1/projects", { body }));
 
-export const changeProject = (id: string, body: Schemas["ProjectSettings"]) =>
+export const changeProject = (id: string, body: Bodies["ProjectSettings"]) =>
   answer(api.PATCH("/v1/projects/{project_id}", { ...inProject(id), body }));
 
 export const deleteProject = (id: string) =>

@@ -1,3 +1,4 @@
+import { Person } from "../account/Person";
 import { useCommand } from "../api/cache";
 import type { PullRequest } from "../api/types";
 import { Button } from "../design/Button";
@@ -22,7 +23,9 @@ export function Comments({ pull }: { pull: PullRequest }) {
       {pull.comments.map(({ id, author, path, line, text, created_at }) => (
         <div key={id}>
           <div className="row">
-            <strong>{author}</strong>
+            <strong>
+              <Person id={author} />
+            </strong>
             {path && (
               <code className="muted">
                 {path}

@@ -1,3 +1,4 @@
+import { Person } from "../account/Person";
 import type { Evidence, GateReport } from "../api/types";
 import { StatusBadge } from "../design/Badge";
 import { Button } from "../design/Button";
@@ -71,7 +72,7 @@ export function EvidenceView({
       ) : null}
       {waivers.map(({ commit, by, reason }) => (
         <Notice key={commit + reason} tone="warn">
-          {by} waived the gate for {shortCommit(commit)}: {reason}
+          <Person id={by} /> waived the gate for {shortCommit(commit)}: {reason}
         </Notice>
       ))}
       <p className="muted small">Model cost: {dollars(cost_usd)}</p>

@@ -1,6 +1,6 @@
 import { queryOptions } from "@tanstack/react-query";
 import { answer, api, everyItem } from "../api/client";
-import type { PullRequest, Schemas } from "../api/types";
+import type { Bodies, PullRequest } from "../api/types";
 
 const onPull = (pull_request_id: string) => ({ params: { path: { pull_request_id } } });
 
@@ -32,7 +32,7 @@ export const pullDiffQuery = ({ id, commit }: PullRequest) =>
     staleTime: "static",
   });
 
-export const addComment = (id: string, body: Schemas["AddComment"]) =>
+export const addComment = (id: string, body: Bodies["AddComment"]) =>
   answer(api.POST("/v1/pull-requests/{pull_request_id}/comments", { ...onPull(id), body }));
 
 export const proposeMerge = ({ id, commit }: PullRequest) =>

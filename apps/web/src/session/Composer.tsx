@@ -3,7 +3,7 @@ import { ArrowUp, Clock, Square, X } from "lucide-react";
 import { type KeyboardEvent, useState } from "react";
 import { ARCHITECT, useFlow, useTitles } from "../agents/flow";
 import { Refusal } from "../api/client";
-import type { Schemas, Session } from "../api/types";
+import type { Bodies, Session } from "../api/types";
 import { Button } from "../design/Button";
 import { CommandButton } from "../design/CommandButton";
 import { submitting } from "../design/form";
@@ -11,7 +11,7 @@ import { Failure, Notice } from "../design/States";
 import { cancelQueued, sendMessage, stopAgent } from "./api";
 import { useDraft } from "./draft";
 
-type IfBusy = Schemas["SendMessage"]["if_busy"];
+type IfBusy = Bodies["SendMessage"]["if_busy"];
 
 function Queue({ session }: { session: Session }) {
   const title = useTitles();

@@ -1,6 +1,6 @@
 import { queryOptions } from "@tanstack/react-query";
 import { answer, api, everyItem } from "../api/client";
-import type { Schemas } from "../api/types";
+import type { Bodies } from "../api/types";
 import { inProject } from "../projects/api";
 
 const inSession = (session_id: string) => ({ params: { path: { session_id } } });
@@ -37,15 +37,13 @@ export const handoffsQuery = (session_id: string) =>
     refetchInterval,
   });
 
-export const openSession = (projectId: string, title: string | null) =>
-  answer(
-    api.POST("/v1/projects/{project_id}/sessions", { ...inProject(projectId), body: { title } }),
-  );
+export const openSession = (projectId: string, body: Bodies["OpenSession"]) =>
+  answer(api.POST("/v1/projects/{project_id}/sessions", { ...inProject(projectId), body }));
 
 export const closeSession = (id: string) =>
   answer(api.POST("/v1/sessions/{session_id}/close", inSession(id)));
 
-export const sendMessage = (id: string, body: Schemas["SendMessage"]) =>
+export const sendMessage = (id: string, body: Bodies["SendMessage"]) =>
   answer(api.POST("/v1/sessions/{session_id}/messages", { ...inSession(id), body }));
 
 export const cancelQueued = (session_id: string, queued_id: string) =>

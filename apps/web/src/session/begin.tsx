@@ -18,7 +18,7 @@ function titleOf(brief: string): string | null {
 
 /** Gives the new session's address. A brief that cannot be sent waits there as the draft. */
 export async function beginSession(projectId: string, brief: string) {
-  const { id } = await openSession(projectId, titleOf(brief));
+  const { id } = await openSession(projectId, { title: titleOf(brief), brief: brief || null });
   if (brief) {
     await sendMessage(id, { agent: ARCHITECT, text: brief }).catch((error: Error) => {
       saveDraft(id, brief);

@@ -12,7 +12,7 @@ import { Notice } from "../design/States";
 import { Facts } from "../design/Table";
 import { deleteProject, importRepository, useProject } from "../projects/api";
 import { MODES } from "../projects/modes";
-import { reaches } from "../projects/roles";
+
 import { makeRunnerToken } from "./api";
 import { SettingsForm } from "./SettingsForm";
 
@@ -45,7 +45,7 @@ function Runner() {
   return (
     <Card
       title="Runner"
-      lead="Run this in your repository's folder, with a token for this project."
+      lead="Run this in your repository's folder, with a runner token in CREWDOCK_RUNNER_TOKEN."
       actions={
         <CommandButton run={async () => setToken((await makeRunnerToken(id)).token)}>
           Make a runner token
@@ -151,7 +151,7 @@ export function General() {
           />
         </div>
       </SettingsForm>
-      {reaches(role, "maintainer") && <Delete />}
+      {role === "owner" && <Delete />}
     </>
   );
 }

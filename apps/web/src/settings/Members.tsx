@@ -1,6 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { usersQuery } from "../account/api";
 import { People, RoleField } from "../account/People";
+import { Person } from "../account/Person";
 import type { Role } from "../api/types";
 import { Button } from "../design/Button";
 import { Ask } from "../design/Dialog";
@@ -10,7 +11,7 @@ import { Loaded } from "../design/States";
 import { Table } from "../design/Table";
 import { Time } from "../design/Time";
 import { useProject } from "../projects/api";
-import { reaches } from "../projects/roles";
+
 import { sentence } from "../text/format";
 import { auditQuery, membersQuery, removeMember, setMember } from "./api";
 
@@ -46,7 +47,9 @@ function Changes() {
                   <td>
                     <Time at={at} />
                   </td>
-                  <td>{actor.id}</td>
+                  <td>
+                    <Person id={actor.id} />
+                  </td>
                   <td>{sentence(type.replace(".", " "))}</td>
                   <td className="audit-details">
                     <code className="muted">{JSON.stringify(payload)}</code>
@@ -65,7 +68,7 @@ function Changes() {
 
 export function Members() {
   const { id, role } = useProject();
-  const may = reaches(role, "maintainer");
+  const may = role === "owner";
   const add = may && (
     <Ask
       title="Add a member"
@@ -100,7 +103,7 @@ export function Members() {
           }
         </Loaded>
       </Card>
-      {may && <Changes />}
+      <Changes />
     </>
   );
 }

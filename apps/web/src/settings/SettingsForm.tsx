@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import { useCommand } from "../api/cache";
-import type { Schemas } from "../api/types";
+import type { Bodies } from "../api/types";
 import { Button } from "../design/Button";
 import { type Fields, submitting } from "../design/form";
 import { Card } from "../design/Page";
@@ -12,7 +12,7 @@ import { reaches } from "../projects/roles";
 type Props = {
   title: string;
   lead: ReactNode;
-  read: (fields: Fields) => Schemas["ProjectSettings"];
+  read: (fields: Fields) => Bodies["ProjectSettings"];
   children: ReactNode;
 };
 

@@ -1,6 +1,6 @@
 import { queryOptions } from "@tanstack/react-query";
 import { answer, api, everyItem } from "../api/client";
-import type { Role, Schemas } from "../api/types";
+import type { Bodies, Role } from "../api/types";
 import { inProject } from "../projects/api";
 
 export type Patterns = Record<"allow" | "ask" | "deny", string[]>;
@@ -17,7 +17,7 @@ export const savePermissions = (id: string, body: Patterns) =>
 export const replay = (id: string, body: Patterns) =>
   answer(api.POST("/v1/projects/{project_id}/policy/replay", { ...inProject(id), body }));
 
-export const explain = (id: string, body: Schemas["Explain"]) =>
+export const explain = (id: string, body: Bodies["Explain"]) =>
   answer(api.POST("/v1/projects/{project_id}/policy/explain", { ...inProject(id), body }));
 
 export const membersQuery = (project_id: string) =>
@@ -53,10 +53,8 @@ export const auditQuery = (id: string) =>
 export const spendQuery = (project_id: string) =>
   queryOptions({
     queryKey: ["spend", project_id],
-    queryFn: () =>
-      everyItem((query) =>
-        api.GET("/v1/projects/{project_id}/spend", { params: { path: { project_id }, query } }),
-      ),
+    queryFn: async () =>
+      (await answer(api.GET("/v1/projects/{project_id}/spend", inProject(project_id)))).items,
     refetchInterval: 10_000,
   });
 

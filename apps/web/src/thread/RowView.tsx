@@ -1,4 +1,5 @@
 import type { ReactNode } from "react";
+import { Person } from "../account/Person";
 import { Avatar } from "../agents/Avatar";
 import { useTitles } from "../agents/flow";
 import { Notice } from "../design/States";
@@ -16,7 +17,7 @@ type Props = { row: Row; continues: boolean; work: Work; progress: Log["progress
 
 function Message({ row }: { row: Extract<Row, { kind: "message" }> }) {
   const me = useMe();
-  const author = [me.id, me.name].includes(row.actor.id) ? "You" : row.actor.id;
+  const author = row.actor.id === me.id ? "You" : <Person id={row.actor.id} />;
   return (
     <div className="message">
       <p className="muted small">
