@@ -6,7 +6,7 @@ import typer
 
 from crewdock_cli.connection import connect, project_named
 from crewdock_cli.terminal import say
-from crewdock_cli.watch.proposals import show_action, what_will_run
+from crewdock_cli.watch.proposals import show_action, show_reasons, what_will_run
 from crewdock_contracts.actions import Action
 from crewdock_contracts.requests import Approve, Decide
 
@@ -19,6 +19,7 @@ def approvals() -> None:
     say(f"Pending actions: {len(pending)}" if pending else "Nothing is waiting for a decision.")
     for action in pending:
         show_action(action)
+        show_reasons(action)
 
 
 def approve(

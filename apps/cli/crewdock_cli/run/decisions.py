@@ -6,7 +6,7 @@ from crewdock_cli.errors import CannotContinue
 from crewdock_cli.run.job import Job
 from crewdock_cli.run.standing import Stalled
 from crewdock_cli.terminal import ask, choose, has_person, say
-from crewdock_cli.watch.proposals import show_action, show_architecture
+from crewdock_cli.watch.proposals import show_action, show_architecture, show_reasons
 from crewdock_contracts import flow
 from crewdock_contracts.actions import Action
 from crewdock_contracts.architecture import Architecture
@@ -42,13 +42,14 @@ class Decisions:
     def decide(self, action: Action) -> None:
         show_action(action)
         if granted_by_flag(action, self._job):
-            choice = "yes"
-        else:
-            require_person(f"approve {action.type}?", _remedy(action))
-            say(("Approve it?", "bold yellow"))
-            always = [] if meets_ceiling(action.reasons) else ["always allow"]
-            choice = choose("yes", "reject", *always, "quit")
-        self._carry_out(choice, action)
+            flag = "--allow-network" if action.type == "container_network" else "--yes"
+            self._api.send("POST", f"/actions/{action.id}/approve", Approve(reason=f"By {flag}"))
+            return
+        show_reasons(action)
+        require_person(f"approve {action.type}?", _remedy(action))
+        say(("Approve it?", "bold yellow"))
+        always = [] if meets_ceiling(action.reasons) else ["always allow"]
+        self._carry_out(choose("yes", "reject", *always, "quit"), action)
 
     def accept(self, handoff: Handoff) -> None:
         question = f"Hand over to the {flow.title(handoff.to_agent)}?"
@@ -75,7 +76,7 @@ class Decisions:
             raise Unfinished(stalled.why)
         if self._may_revive and as_found:
             self._may_revive = False
-            is_news = self._job.brief and self._job.title != self._session.title
+            is_news = self._job.brief and self._job.brief != self._session.brief
             self._try_again(stalled, self._job.brief if is_news else _GO_ON)
         elif has_person():
             self._ask_how_to_go_on(stalled)

@@ -31,8 +31,7 @@ def sessions_at_work(api: Api, project: Project) -> list[SessionDetail]:
     """Newest first. One that was opened only to start or stop the container is not work."""
     listed = api.all(Session, f"/projects/{project.id}/sessions")
     details = [api.get(SessionDetail, f"/sessions/{s.id}") for s in listed if s.status == "open"]
-    at_work = [each for each in details if each.title or any(a.active for a in each.agents)]
-    return sorted(at_work, key=lambda session: session.created_at, reverse=True)
+    return [each for each in details if each.brief or each.agents]
 
 
 def session_to_resume(api: Api, job: Job, project: Project | None) -> Session:
@@ -48,7 +47,7 @@ def make_way(api: Api, project: Project, left: LeftSessions, watched: bool) -> N
     `watched` says that the services were already up, so that a busy session may be wanted.
     """
     for session in sessions_at_work(api, project):
-        if not any(agent.active for agent in session.agents) and session not in left:
+        if not session.agents and session not in left:
             continue
         if not _may_close(session, abandoned=session in left and not (watched and session.busy)):
             raise CannotContinue(

@@ -2,6 +2,7 @@
 
 import contextlib
 import queue
+import socket
 import threading
 from collections.abc import Iterable, Iterator
 from typing import Self
@@ -42,6 +43,7 @@ class Feed:
         self._api, self._session_id, self._after = api, session_id, after
         self._news = queue.Queue[News | Refusal](maxsize=10_000)
         self._closed = threading.Event()
+        self._socket: socket.socket | None = None
 
     def __enter__(self) -> Self:
         threading.Thread(target=self._follow, daemon=True).start()
@@ -49,6 +51,10 @@ class Feed:
 
     def __exit__(self, *_: object) -> None:
         self._closed.set()
+        # Only a shutdown wakes the reader, and an open stream would hold up a stopping api.
+        if self._socket:
+            with contextlib.suppress(OSError):
+                self._socket.shutdown(socket.SHUT_RDWR)
 
     def next(self, wait_s: float) -> News | None:
         try:
@@ -75,6 +81,7 @@ class Feed:
         with self._api.http.stream("GET", path, timeout=_TIMEOUT) as response:
             if not response.is_success:
                 raise refusal_in(response)
+            self._socket = response.extensions["network_stream"].get_extra_info("socket")
             for news in read_news(response.iter_bytes()):
                 if isinstance(news, Event):
                     self._after = news.seq

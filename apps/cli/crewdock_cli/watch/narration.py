@@ -38,7 +38,7 @@ def narrate(event: Event) -> Line | None:
 
 
 def check_line(check: Check) -> str:
-    subject = f" of {check.subject}" if check.subject else ""
+    subject = f" ({check.subject})" if check.subject else ""
     return f"{check.name}{subject} {check.status.replace('_', ' ')}"
 
 
@@ -88,8 +88,8 @@ def _of_chain(payload: Payload | None) -> Line | None:
             return Line(f"Offered the work to the {flow.title(agent)}", _ASIDE)
         case events.HandoffAccepted(to_agent=agent):
             return Line(f"Handed over to the {flow.title(agent)}", "bold")
-        case events.ActionApproved(action_type=action_type):
-            return Line(f"Approved {action_type}")
+        case events.ActionApproved(action_type=action_type, reason=reason):
+            return Line(f"Approved {action_type}{_because(reason)}")
         case events.ContainerChanged(status=status, image=image, network=network, cause=cause):
             text = f"Container {status}: {cause or f'{image}, network {network}'}"
             return Line(text, {"running": _GOOD, "failed": _BAD}.get(status, ""))

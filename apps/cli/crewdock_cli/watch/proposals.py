@@ -16,6 +16,9 @@ def show_action(action: Action) -> None:
     say((f"{action.type}, proposed by {who}", "bold yellow"), (f"  {action.id}", "dim"))
     for line in what_will_run(action):
         say(line)
+
+
+def show_reasons(action: Action) -> None:
     say(("Why it needs a decision:", "dim"))
     for reason in action.reasons:
         say((f"  {reason.stage:<12} {one_line(reason.text, 1000)}", "dim"))
