@@ -1,6 +1,10 @@
+import pytest
 from hypothesis import HealthCheck, settings
 
+pytest.register_assert_rewrite("tests.support")
+
 pytest_plugins = [
+    "tests.support.crew",
     "tests.support.engine",
     "tests.support.model",
     "tests.support.nats",

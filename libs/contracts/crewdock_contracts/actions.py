@@ -85,7 +85,7 @@ class PlannedTask(Input):
     title: Title = Field(description="Unique within the plan.")
     module: ModuleName
     description: str = Field(description="All that the dev agent will be told about the task.")
-    depends_on: list[str | int] = Field([], description="Titles of tasks to be merged first.")
+    depends_on: list[str] = Field([], description="Titles of tasks to be merged first.")
 
 
 class ExecutionPlan(Input):

@@ -100,7 +100,7 @@ class PermissionsVersion(Permissions):
 
 class AutonomyChanged(AutonomyRule):
     still_apply: list[AutonomyRule]
-    """After a change of `*`: the agent's specific rules that differ from it, and still win."""
+    """After a change of `*`: the agent's specific rules, which still win over it."""
 
 
 class Replayed(Message):

@@ -211,3 +211,4 @@ class TextDelta(Message):
 
 class LogGrew(Message):
     session_id: str
+    last_seq: int

@@ -1,0 +1,98 @@
+"""Proposing actions, and deciding on them."""
+
+from typing import Annotated
+
+import sqlalchemy as sa
+from fastapi import Query
+
+from crewdock_api.actions import decisions, pipeline
+from crewdock_api.actions.kind import Proposal
+from crewdock_api.actions.views import action_view, wait_for
+from crewdock_api.artifacts.recording import parse
+from crewdock_api.http.access import Called, needs, new_router
+from crewdock_api.http.paging import Paged
+from crewdock_api.projects import repository
+from crewdock_api.record.tables import ActionRow
+from crewdock_api.sessions.service import require_open
+from crewdock_contracts.actions import Action, ActionStatus
+from crewdock_contracts.errors import Refusal
+from crewdock_contracts.queries import Diff
+from crewdock_contracts.requests import Approve, Decide, ProposeAction
+from crewdock_contracts.resources import Page
+
+router = new_router("actions")
+
+Wait = Annotated[float, Query(ge=0, le=60, description="Hold the answer while it is executing.")]
+
+
+def _actions(status: ActionStatus | None) -> sa.Select[ActionRow]:
+    query = sa.select(ActionRow).order_by(ActionRow.created_at)
+    return query.filter_by(status=status) if status else query
+
+
+@router.get("/actions", **needs("viewer"))
+async def list_all_actions(
+    call: Called, window: Paged, status: ActionStatus | None = None
+) -> Page[Action]:
+    """Across projects, oldest first. With `status=pending` this is the approvals inbox."""
+    async with call.api.read() as reader:
+        return await window.page(reader, _actions(status), action_view)
+
+
+@router.get("/sessions/{session_id}/actions", **needs("viewer"))
+async def list_actions(
+    call: Called, session_id: str, window: Paged, status: ActionStatus | None = None
+) -> Page[Action]:
+    async with call.api.read() as reader:
+        return await window.page(
+            reader, _actions(status).filter_by(session_id=session_id), action_view
+        )
+
+
+@router.post("/sessions/{session_id}/actions", status_code=201, **needs("developer"))
+async def propose_action(
+    call: Called, session_id: str, body: ProposeAction, wait_s: Wait = 0
+) -> Action:
+    kind = call.api.kinds[body.type]
+    if kind.server_only:
+        raise Refusal("invalid", f"type: {body.type} is a step that only the server takes.")
+    payload = parse(kind.payload, body.payload)
+    async with call.transaction() as tx:
+        session = await require_open(tx, session_id)
+        action = await pipeline.propose(tx, Proposal(session, body.type, payload, call.actor))
+    return await wait_for(call.api, action_view(action), wait_s)
+
+
+@router.get("/actions/{action_id}", **needs("viewer"))
+async def get_action(call: Called, action_id: str, wait_s: Wait = 0) -> Action:
+    async with call.api.read() as reader:
+        action = await reader.get(ActionRow, action_id)
+    return await wait_for(call.api, action_view(action), wait_s)
+
+
+@router.get("/actions/{action_id}/diff", **needs("viewer"))
+async def get_action_diff(call: Called, action_id: str) -> Diff:
+    """What a `git_merge` or an `open_pr` would bring in."""
+    async with call.api.read() as reader:
+        action = await reader.get(ActionRow, action_id)
+    if action.type not in ("git_merge", "open_pr"):
+        raise Refusal("not_found", "Only git_merge and open_pr have a diff.")
+    imported = repository.require(await repository.imported(call.api, call.project_id))
+    base = action.payload.get("into", imported.default_branch)
+    return await repository.diff(call.api, call.project_id, base, action.payload["commit"])
+
+
+@router.post("/actions/{action_id}/approve", **needs("developer"))
+async def approve_action(call: Called, action_id: str, body: Approve | None = None) -> Action:
+    """Also needs the action's own minimum role."""
+    async with call.transaction() as tx:
+        action = await decisions.approve(tx, action_id, body or Approve(), call.actor, call.role)
+    return action_view(action)
+
+
+@router.post("/actions/{action_id}/reject", **needs("developer"))
+async def reject_action(call: Called, action_id: str, body: Decide | None = None) -> Action:
+    reason = body.reason if body else None
+    async with call.transaction() as tx:
+        action = await decisions.reject(tx, action_id, reason, call.actor, call.role)
+    return action_view(action)

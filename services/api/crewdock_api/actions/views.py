@@ -1,0 +1,28 @@
+"""An action as clients and engines see it."""
+
+import time
+
+from crewdock_api.context import Api
+from crewdock_api.policy.rules.decide import minimum_role
+from crewdock_api.record.tables import ActionRow
+from crewdock_api.record.transaction import view
+from crewdock_contracts.actions import Action
+
+_LOOK_ANYWAY_SECONDS = 1
+
+
+def action_view(action: ActionRow) -> Action:
+    reasons = action.decision.reasons
+    return view(Action, action, reasons=reasons, minimum_role=minimum_role(action.type))
+
+
+async def wait_for(api: Api, action: Action, wait_s: float) -> Action:
+    """Holds while the action is executing, for `wait_s` at most."""
+    deadline = time.monotonic() + wait_s
+    with api.live.follow(action.session_id) as follower:
+        while action.status == "executing" and time.monotonic() < deadline:
+            async with api.read() as reader:
+                action = action_view(await reader.get(ActionRow, action.id))
+            if action.status == "executing":
+                await follower.wait(min(deadline - time.monotonic(), _LOOK_ANYWAY_SECONDS))
+    return action

@@ -1,0 +1,1 @@
+"""What agents and people decide, versioned per project."""

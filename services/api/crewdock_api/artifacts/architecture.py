@@ -1,0 +1,93 @@
+"""The module map, its routing and the project's image."""
+
+from crewdock_api.artifacts import store
+from crewdock_api.record.transaction import Reader, Tx
+from crewdock_api.sessions.service import open_sessions
+from crewdock_contracts.architecture import (
+    Architecture,
+    ImageChoice,
+    Module,
+    ModuleMap,
+    ModuleRouting,
+    ProjectImage,
+    RoutedModule,
+)
+from crewdock_contracts.base import Actor
+from crewdock_contracts.errors import Refusal
+from crewdock_contracts.events import ArchitectureConfirmed
+from crewdock_contracts.resources import ProjectArchitecture
+
+
+async def routing_of(reader: Reader, project_id: str) -> ModuleRouting:
+    """Routes of modules that have since left the map no longer count."""
+    routing = await store.current(reader, project_id, "module_routing", ModuleRouting)
+    module_map = await store.current(reader, project_id, "module_map", ModuleMap)
+    if routing is None or module_map is None:
+        return ModuleRouting(routes=[])
+    names = {module.name for module in module_map.modules}
+    return routing.model_copy(update={"routes": [r for r in routing.routes if r.module in names]})
+
+
+async def confirmed_modules(reader: Reader, project_id: str) -> dict[str, Module]:
+    """The server runs these commands unasked, so they never come from a model's word alone."""
+    module_map = await store.current(reader, project_id, "module_map", ModuleMap, confirmed=True)
+    return {module.name: module for module in module_map.modules} if module_map else {}
+
+
+async def image_of(reader: Reader, project_id: str) -> ProjectImage | None:
+    return await store.current(reader, project_id, "project_image", ProjectImage)
+
+
+async def read(reader: Reader, project_id: str) -> ProjectArchitecture:
+    row = await store.newest(reader, project_id, "module_map")
+    if row is None:
+        raise Refusal("not_found", "The project has no architecture yet.")
+    routing = await routing_of(reader, project_id)
+    images = {route.module: route.image for route in routing.routes}
+    return ProjectArchitecture(
+        modules=[RoutedModule(**m, image=images.get(m["name"])) for m in row.content["modules"]],
+        network=routing.network,
+        version=row.version,
+        confirmed=row.confirmed,
+        image=await image_of(reader, project_id),
+    )
+
+
+async def write(tx: Tx, architecture: Architecture, by: Actor) -> ProjectArchitecture:
+    session_ids = [session.id for session in await open_sessions(tx)]
+    await store.record(tx, "module_map", architecture.module_map(), by, session_ids)
+    await store.record(tx, "module_routing", architecture.routing(), by, session_ids)
+    return await read(tx, tx.project.id)
+
+
+async def confirm(tx: Tx, session_id: str, by: Actor) -> None:
+    row = await store.newest(tx, tx.project.id, "module_map")
+    if row is None:
+        detail = "There is no module map to confirm. Ask the Architect for one, or write it."
+        raise Refusal("module_map_missing", detail)
+    row.confirmed = True
+    tx.log(session_id, ArchitectureConfirmed(version=row.version), by)
+
+
+async def check_routing(tx: Tx, routing: ModuleRouting) -> None:
+    module_map = await store.current(tx, tx.project.id, "module_map", ModuleMap)
+    if module_map is None:
+        raise Refusal("module_map_missing", "Record the module map before its routing.")
+    names = [module.name for module in module_map.modules]
+    if unknown := [route.module for route in routing.routes if route.module not in names]:
+        detail = f"Unknown modules: {', '.join(unknown)}. The modules are: {', '.join(names)}."
+        raise Refusal("invalid", detail)
+
+
+async def require_candidate(tx: Tx, image: str) -> None:
+    candidates = (await routing_of(tx, tx.project.id)).candidates
+    if image not in candidates:
+        valid = ", ".join(candidates) or "none, because no module has been given an image"
+        raise Refusal("image_not_candidate", f"{image} is not a candidate. Candidates: {valid}.")
+
+
+async def decide_image(tx: Tx, choice: ImageChoice, by: Actor) -> ProjectImage:
+    await require_candidate(tx, choice.image)
+    image = ProjectImage(**dict(choice), decided_by=by.id)
+    await store.record(tx, "project_image", image, by, [s.id for s in await open_sessions(tx)])
+    return image

@@ -1,0 +1,57 @@
+"""Versions of each kind of artifact. The newest is current."""
+
+from typing import TypeVar
+
+import sqlalchemy as sa
+from pydantic import BaseModel
+
+from crewdock_api.record.columns import now
+from crewdock_api.record.tables import ArtifactRow
+from crewdock_api.record.transaction import Reader, Tx, view
+from crewdock_contracts.base import Actor
+from crewdock_contracts.events import artifact_entry
+from crewdock_contracts.turns import Artifact
+
+M = TypeVar("M", bound=BaseModel)
+
+
+async def newest(reader: Reader, project_id: str, kind: str, **only: object) -> ArtifactRow | None:
+    query = sa.select(ArtifactRow).filter_by(project_id=project_id, kind=kind, **only)
+    return await reader.first(query.order_by(ArtifactRow.version.desc()))
+
+
+async def current(
+    reader: Reader, project_id: str, kind: str, model: type[M], **only: object
+) -> M | None:
+    row = await newest(reader, project_id, kind, **only)
+    return model.model_validate(row.content) if row else None
+
+
+async def newest_of_each(reader: Reader, project_id: str) -> list[Artifact]:
+    versions = (
+        sa.select(ArtifactRow.kind, sa.func.max(ArtifactRow.version))
+        .filter_by(project_id=project_id)
+        .group_by(ArtifactRow.kind)
+    )
+    is_newest = sa.tuple_(ArtifactRow.kind, ArtifactRow.version).in_(versions)
+    query = sa.select(ArtifactRow).filter_by(project_id=project_id).where(is_newest)
+    return [view(Artifact, row) for row in await reader.all(query.order_by("created_at"))]
+
+
+async def record(
+    tx: Tx, kind: str, content: BaseModel, by: Actor, session_ids: list[str]
+) -> ArtifactRow:
+    """What a person writes needs no confirming."""
+    previous = await newest(tx, tx.project.id, kind)
+    row = ArtifactRow(
+        project_id=tx.project.id,
+        kind=kind,
+        version=previous.version + 1 if previous else 1,
+        content=content.model_dump(mode="json"),
+        by=by,
+        confirmed=by.kind == "user",
+        created_at=now(),
+    )
+    for session_id in session_ids:
+        tx.append(session_id, artifact_entry(kind, row.version, row.content, by))
+    return tx.add(row)

@@ -1,0 +1,1 @@
+"""The recorded state of each project's container."""

@@ -1,0 +1,88 @@
+"""What every use case is handed."""
+
+import contextlib
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import sqlalchemy as sa
+
+from crewdock_api import metrics
+from crewdock_api.log.live import Live
+from crewdock_api.record.database import Database
+from crewdock_api.record.tables import ProjectRow, TurnRow
+from crewdock_api.record.transaction import Reader, Tx
+from crewdock_api.settings import ApiSettings
+from crewdock_api.status.presence import Roster
+from crewdock_contracts.base import Empty
+from crewdock_contracts.errors import Refusal
+from crewdock_contracts.events import AgentError, Entry
+from crewdock_contracts.policy import ActionType
+from crewdock_contracts.subjects import LOG_GREW, OUTBOX_GREW
+from crewdock_contracts.turns import LogGrew
+from crewdock_runtime.bus import Bus
+from crewdock_runtime.tasks import Tasks
+
+if TYPE_CHECKING:
+    from crewdock_api.actions.kind import Kind
+
+TurnCloser = Callable[[Tx, TurnRow, Sequence[Entry], AgentError | None], Awaitable[None]]
+"""A server step at the end of every turn. It is given the turn's entries, and how it ended."""
+
+_LOCK_PROJECT = (
+    sa.select(ProjectRow)
+    .where(ProjectRow.id == sa.bindparam("id"), sa.not_(ProjectRow.deleted))
+    .with_for_update(key_share=True)
+)
+
+
+@dataclass
+class Api:
+    settings: ApiSettings
+    database: Database
+    bus: Bus
+    installation: str
+    kinds: Mapping[ActionType, "Kind[Any]"]
+    turn_closers: Sequence[TurnCloser]
+    roster: Roster = field(default_factory=Roster)
+    live: Live = field(default_factory=Live)
+    tasks: Tasks = field(default_factory=Tasks)
+
+    @contextlib.asynccontextmanager
+    async def read(self) -> AsyncIterator[Reader]:
+        async with self.database.reading() as sql:
+            yield Reader(self, sql)
+
+    @contextlib.asynccontextmanager
+    async def transaction(self) -> AsyncIterator[Tx]:
+        """No model, bus or Docker call belongs inside."""
+        async with self.database.writing() as sql:
+            tx = Tx(self, sql)
+            yield tx
+            await tx.commit()
+        await self._announce(tx)
+
+    @contextlib.asynccontextmanager
+    async def project(self, project_id: str) -> AsyncIterator[Tx]:
+        """A transaction that holds the project's lock, so its use cases happen one at a time."""
+        async with self.transaction() as tx:
+            project = await tx.sql.scalar(_LOCK_PROJECT, {"id": project_id})
+            if project is None:
+                raise Refusal("not_found", "There is no such project.")
+            tx.project = project
+            yield tx
+
+    async def _announce(self, tx: Tx) -> None:
+        for work in tx.follow_ups:
+            self.tasks.spawn(_run(work))
+        if tx.outgoing:
+            await self.bus.tell(OUTBOX_GREW, Empty())
+        for session_id, entries in tx.entries.items():
+            metrics.count_entries(entry for entry, _ in entries)
+            hint = LogGrew(session_id=session_id, last_seq=tx.last_seq[session_id])
+            await self.live.log_grew(hint)
+            await self.bus.tell(LOG_GREW, hint)
+
+
+async def _run(work: Callable[[], Awaitable[object]]) -> None:
+    await work()

@@ -1,0 +1,1 @@
+"""From an approved plan to a merged pull request, as steps of the server."""

@@ -1,0 +1,31 @@
+"""What agents are told about a session's tasks."""
+
+from crewdock_api.artifacts.architecture import confirmed_modules
+from crewdock_api.delivery import rules, tasks
+from crewdock_api.record.tables import TaskRow
+from crewdock_api.record.transaction import Reader
+from crewdock_contracts.architecture import Module
+from crewdock_contracts.limits import KIB
+from crewdock_contracts.turns import TaskBrief
+from crewdock_runtime.text import cap
+
+
+async def task_lines(reader: Reader, session_id: str) -> list[str]:
+    return [
+        cap(f"{task.title} ({task.module}): {task.status}. {task.detail or ''}".strip(), KIB)
+        for task in await tasks.of_session(reader, session_id)
+    ]
+
+
+async def task_brief(reader: Reader, task_id: str) -> TaskBrief:
+    task = await reader.get(TaskRow, task_id)
+    modules = await confirmed_modules(reader, task.project_id)
+    unmapped = Module(name=task.module, stack="", responsibility="No longer in the module map.")
+    merged = [t for t in await tasks.of_session(reader, task.session_id) if t.status == "merged"]
+    return TaskBrief(
+        title=task.title,
+        description=task.description,
+        module=modules.get(task.module, unmapped),
+        finished_before=[cap(f"{t.title}: {t.summary}", 2 * KIB) for t in merged],
+        base_tests=rules.findings(task.evidence.base.checks) if task.evidence.base else None,
+    )

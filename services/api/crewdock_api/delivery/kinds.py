@@ -1,0 +1,119 @@
+"""The actions that a task's steps propose, and the merge that a person does."""
+
+from fnmatch import fnmatchcase
+from typing import Any
+
+from crewdock_api.actions.kind import Kind, P, Proposal
+from crewdock_api.delivery import infra, pull_requests, results
+from crewdock_api.projects import repository
+from crewdock_api.record.tables import ActionRow, PullRequestRow, TaskRow
+from crewdock_api.record.transaction import Tx
+from crewdock_contracts import effects
+from crewdock_contracts.actions import GitCommit, GitMerge, RunGate, RunSetup
+from crewdock_contracts.errors import Refusal
+
+
+class _Step(Kind[P]):
+    server_only = True
+
+    async def settle(self, tx: Tx, action: ActionRow, payload: P) -> None:
+        await results.follow(tx, action)
+
+
+async def _task(tx: Tx, action: ActionRow) -> TaskRow:
+    task = await tx.get(TaskRow, action.task_id or "")
+    if task.under_way != action.id:
+        raise Refusal("wrong_state", f"Its task is {task.status}, and no longer waits for it.")
+    return task
+
+
+class Setup(_Step[RunSetup]):
+    payload = RunSetup
+
+    def summary(self, payload: RunSetup) -> str:
+        commands = "; ".join(s.setup_command for s in payload.suites if s.setup_command)
+        return f"Prepare a checkout and run {commands}" if commands else "Prepare a checkout"
+
+    async def begin(self, tx: Tx, action: ActionRow, payload: RunSetup) -> effects.Effect:
+        return effects.PrepareCheckout(checkout=(await _task(tx, action)).id, **dict(payload))
+
+
+class Commit(_Step[GitCommit]):
+    payload = GitCommit
+
+    def summary(self, payload: GitCommit) -> str:
+        return f"Commit “{payload.message.partition(chr(10))[0]}”"
+
+    async def begin(self, tx: Tx, action: ActionRow, payload: GitCommit) -> effects.Effect:
+        task = await _task(tx, action)
+        return effects.Commit(checkout=task.id, author=task.agent, **dict(payload))
+
+
+class Gate(_Step[RunGate]):
+    payload = RunGate
+
+    def summary(self, payload: RunGate) -> str:
+        what = "the infra files" if payload.infra else ", ".join(s.module for s in payload.suites)
+        return f"Check {what} at {payload.commit[:12]}"
+
+    async def begin(self, tx: Tx, action: ActionRow, payload: RunGate) -> effects.Effect:
+        return effects.Gate(**dict(payload))
+
+    async def settle(self, tx: Tx, action: ActionRow, payload: RunGate) -> None:
+        await (
+            infra.follow_gate(tx, action, payload) if payload.infra else results.follow(tx, action)
+        )
+
+
+class Merge(_Step[GitMerge]):
+    payload = GitMerge
+    server_only = False
+
+    async def admit(self, tx: Tx, proposal: Proposal, payload: GitMerge) -> GitMerge:
+        if proposal.task_id is None:
+            await _mergeable(tx, payload)
+        return payload
+
+    def summary(self, payload: GitMerge) -> str:
+        return f"Merge {payload.commit[:12]} into {payload.into}"
+
+    async def facts(self, tx: Tx, payload: GitMerge) -> dict[str, Any]:
+        is_default = payload.into == repository.require(tx.project).default_branch
+        listed = any(fnmatchcase(payload.into, name) for name in tx.project.protected_branches)
+        return {"branch": payload.into, "protected": is_default or listed}
+
+    async def begin(self, tx: Tx, action: ActionRow, payload: GitMerge) -> effects.Effect:
+        merge = payload.model_dump(exclude={"pull_request_id"})
+        if action.task_id is None:
+            return effects.Merge(**merge, forge_number=(await _mergeable(tx, payload)).number)
+        task = await _task(tx, action)
+        return effects.Merge(**merge, checkout=task.id if payload.into == task.branch else None)
+
+    async def settle(self, tx: Tx, action: ActionRow, payload: GitMerge) -> None:
+        if payload.pull_request_id is None:
+            return await results.follow(tx, action)
+        pull_request = await tx.get(PullRequestRow, payload.pull_request_id)
+        conflicts = (action.result or {}).get("conflicts")
+        if action.status == "executed" and not conflicts:
+            pull_requests.show(tx, pull_request, "merged")
+        elif action.status != "rejected" and pull_request.status == "open":
+            why = (
+                f"It conflicts with {payload.into} in {', '.join(conflicts)}." if conflicts else ""
+            )
+            pull_requests.show(tx, pull_request, "open", f"Not merged. {why or action.error}")
+        return None
+
+
+async def _mergeable(tx: Tx, merge: GitMerge) -> PullRequestRow:
+    pull_request = await tx.find(PullRequestRow, merge.pull_request_id or "")
+    if pull_request is None or pull_request.project_id != tx.project.id:
+        raise Refusal("invalid", "pull_request_id: a merge names one of this project's requests.")
+    if (pull_request.commit, pull_request.base_branch) != (merge.commit, merge.into):
+        now_at = f"{pull_request.commit[:12]}, for {pull_request.base_branch}"
+        raise Refusal("conflict", f"The pull request is at {now_at}. Review that, and merge again.")
+    if pull_request.status != "open":
+        status = pull_request.status.replace("_", " ")
+        raise Refusal(
+            "wrong_state", f"Its status is “{status}”. {pull_request.detail or ''}".strip()
+        )
+    return pull_request

@@ -1,0 +1,64 @@
+"""What makes a plan valid, and what is said about a gate's findings. No I/O."""
+
+import graphlib
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+from crewdock_contracts.actions import PlannedTask
+from crewdock_contracts.errors import Refusal
+from crewdock_contracts.evidence import Check, Evidence
+from crewdock_contracts.limits import KIB, MODEL_OUTPUT_BYTES
+from crewdock_runtime.text import cap
+
+
+def check_plan(
+    tasks: Sequence[PlannedTask], modules: Collection[str], earlier: Collection[str]
+) -> None:
+    """`earlier` holds the titles of the session's other tasks, which new ones may depend on."""
+    titles = Counter(task.title for task in tasks)
+    if repeated := [title for title, count in titles.items() if count > 1]:
+        raise Refusal("invalid", f"Each task needs a title of its own. Repeated: {repeated}.")
+    if unknown := sorted({task.module for task in tasks} - set(modules)):
+        raise Refusal("invalid", f"Unknown modules: {unknown}. The modules are: {list(modules)}.")
+    known = [*titles, *earlier]
+    if unknown := sorted({title for task in tasks for title in task.depends_on} - set(known)):
+        raise Refusal("invalid", f"depends_on names no task: {unknown}. The titles are: {known}.")
+    try:
+        graphlib.TopologicalSorter({task.title: task.depends_on for task in tasks}).prepare()
+    except graphlib.CycleError as error:
+        raise Refusal("invalid", f"These tasks wait for each other: {error.args[1]}.") from error
+
+
+def name_of(check: Check) -> str:
+    return f"{check.name} ({check.subject})" if check.subject else check.name
+
+
+def names_of(checks: Sequence[Check]) -> str:
+    return ", ".join(dict.fromkeys(map(name_of, checks)))
+
+
+def findings(checks: Sequence[Check]) -> str:
+    """Each check gets its share of what a model is shown."""
+    share = max(MODEL_OUTPUT_BYTES // max(len(checks), 1), KIB)
+    return cap("\n\n".join(_finding(check, share) for check in checks), 2 * MODEL_OUTPUT_BYTES)
+
+
+def _finding(check: Check, output_bytes: int) -> str:
+    lines = [f"{name_of(check)}: {check.status.replace('_', ' ')}"]
+    if check.command:
+        lines.append(f"$ {check.command}  (exit code {check.exit_code})")
+    return "\n".join([*lines, cap(check.output, output_bytes)]).strip()
+
+
+def evidence_text(evidence: Evidence) -> str:
+    """For a pull request's body, which on a forge is all that a reviewer sees of the gates."""
+    lines = []
+    for when, report in (("After the change", evidence.head), ("Before it", evidence.base)):
+        if report:
+            lines += ["", f"{when}, at {report.commit[:12]}:"]
+            lines += [f"- {name_of(c)}: {c.status.replace('_', ' ')}" for c in report.checks]
+    changed = evidence.head.changed_tests if evidence.head else []
+    lines += ["", "Existing tests that changed:"] if changed else []
+    lines += [f"- {test.path}: {test.change}" for test in changed]
+    lines += [f"\nA gate was waived at {w.commit[:12]}: {w.reason}" for w in evidence.waivers]
+    return "\n".join([*lines, "", f"Model cost: ${evidence.cost_usd:.2f}"]).strip()

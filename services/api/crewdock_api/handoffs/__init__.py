@@ -1,0 +1,1 @@
+"""Offers from one agent to the next, and their acceptance."""

@@ -1,0 +1,102 @@
+"""The Infra Lead's server steps: offering the Dev Lead, and one true sentence at a turn's close."""
+
+import contextlib
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+
+from crewdock_api import metrics
+from crewdock_api.context import Api
+from crewdock_api.handoffs.offers import offer, pending_offer
+from crewdock_api.record.tables import ActionRow, AgentRow, ContainerRow, SessionRow, TurnRow
+from crewdock_api.record.transaction import Tx
+from crewdock_api.sessions.service import where_active
+from crewdock_api.turns.lifecycle import note
+from crewdock_contracts.base import Actor
+from crewdock_contracts.errors import Refusal
+from crewdock_contracts.events import (
+    AgentError,
+    AgentResponse,
+    Entry,
+    Notice,
+    StartAttempted,
+    ToolCall,
+    TurnKind,
+)
+from crewdock_contracts.flow import DEV_LEAD, INFRA
+from crewdock_contracts.turns import Checked, CheckProject
+
+_SENTENCES: dict[Notice, str] = {
+    "start_refused": "The container is not running, because its start was refused.",
+    "start_failed": "The container is not running, because its start failed.",
+    "start_not_proposed": "The container is not running, and no start was proposed in this turn.",
+}
+
+
+async def offer_dev_lead(tx: Tx) -> bool:
+    """True when it made a new offer."""
+    if (await tx.get(ContainerRow, tx.project.id)).status != "running":
+        return False
+    session_id = await where_active(tx, INFRA)
+    if session_id is None or await pending_offer(tx, DEV_LEAD):
+        return False
+    session, by = await tx.get(SessionRow, session_id), Actor(kind="agent", id=INFRA)
+    return await offer(tx, session, INFRA, DEV_LEAD, by, if_absent=True) is not None
+
+
+async def check(api: Api, request: CheckProject) -> Checked:
+    """For a `container.running` notice, or for the sweep that makes up for a lost one."""
+    made = 0
+    for project_id in [request.project_id] if request.project_id else await _maybe_due(api):
+        with contextlib.suppress(Refusal):
+            async with api.project(project_id) as tx:
+                made += await offer_dev_lead(tx)
+    metrics.MADE_UP.labels("dev-lead-offer").inc(0 if request.project_id else made)
+    return Checked(changed=made)
+
+
+async def _maybe_due(api: Api) -> Sequence[str]:
+    running = sa.select(ContainerRow.project_id).filter_by(status="running")
+    with_infra, with_lead = (
+        sa.select(AgentRow.project_id).filter_by(agent=agent) for agent in (INFRA, DEV_LEAD)
+    )
+    column = ContainerRow.project_id
+    async with api.read() as reader:
+        return await reader.all(running.where(column.in_(with_infra), column.not_in(with_lead)))
+
+
+async def close_turn(
+    tx: Tx, turn: TurnRow, entries: Sequence[Entry], _error: AgentError | None
+) -> None:
+    if turn.agent != INFRA:
+        return
+    if not await _is_up_or_asked_for(tx) and (response := closing_notice(turn.kind, entries)):
+        note(tx, turn, response)
+    await offer_dev_lead(tx)
+
+
+def closing_notice(kind: TurnKind, entries: Sequence[Entry]) -> AgentResponse | None:
+    """From what the turn did. The model's text is never looked at."""
+    marks = [StartAttempted(**e.payload) for e in entries if e.type == StartAttempted.TYPE]
+    tools = {entry.payload["tool"] for entry in entries if entry.type == ToolCall.TYPE}
+    notice: Notice
+    if not marks and (kind == "kickoff" or "propose_infra_pr" in tools):
+        notice, detail = "start_not_proposed", ""
+    elif marks and marks[-1].outcome != "accepted":
+        notice = "start_refused" if marks[-1].outcome == "refused" else "start_failed"
+        detail = marks[-1].detail
+    else:
+        return None
+    text = f"{_SENTENCES[notice]} {detail}".strip()
+    return AgentResponse(text=text, origin="server", notice=notice)
+
+
+async def _is_up_or_asked_for(tx: Tx) -> bool:
+    if (await tx.get(ContainerRow, tx.project.id)).status == "running":
+        return True
+    starts = sa.select(ActionRow.id).where(
+        ActionRow.project_id == tx.project.id,
+        ActionRow.status.in_(["pending", "executing"]),
+        ActionRow.type.in_(["container_start", "container_start_via_runner"]),
+    )
+    return await tx.first(starts) is not None

@@ -1,0 +1,43 @@
+"""Handoffs."""
+
+from functools import partial
+
+import sqlalchemy as sa
+
+from crewdock_api.handoffs import service
+from crewdock_api.http.access import Called, needs, new_router
+from crewdock_api.http.paging import Paged
+from crewdock_api.record.tables import HandoffRow
+from crewdock_api.record.transaction import view
+from crewdock_contracts.requests import OfferHandoff
+from crewdock_contracts.resources import Handoff, Page
+
+router = new_router("handoffs")
+
+
+@router.post("/sessions/{session_id}/architecture/confirm", status_code=201, **needs("developer"))
+async def confirm_architecture(call: Called, session_id: str) -> Handoff:
+    """Confirms the newest module map, and offers the work to the Infra Lead."""
+    handoff = await service.confirm_architecture(call.api, call.project_id, session_id, call.actor)
+    return view(Handoff, handoff)
+
+
+@router.get("/sessions/{session_id}/handoffs", **needs("viewer"))
+async def list_handoffs(call: Called, session_id: str, window: Paged) -> Page[Handoff]:
+    query = sa.select(HandoffRow).filter_by(session_id=session_id).order_by(HandoffRow.created_at)
+    async with call.api.read() as reader:
+        return await window.page(reader, query, partial(view, Handoff))
+
+
+@router.post("/sessions/{session_id}/handoffs", status_code=201, **needs("developer"))
+async def offer_handoff(call: Called, session_id: str, body: OfferHandoff) -> Handoff | None:
+    """Null only with `if_absent`, when the target is active."""
+    async with call.transaction() as tx:
+        handoff = await service.hand_over(tx, session_id, body, call.actor)
+        return view(Handoff, handoff) if handoff else None
+
+
+@router.post("/handoffs/{handoff_id}/accept", **needs("developer"))
+async def accept_handoff(call: Called, handoff_id: str) -> Handoff:
+    async with call.transaction() as tx:
+        return view(Handoff, await service.accept(tx, handoff_id, call.actor))

@@ -1,0 +1,80 @@
+"""What a person does with handoffs: confirm, hand over by hand, accept."""
+
+import sqlalchemy as sa
+
+from crewdock_api.artifacts import architecture
+from crewdock_api.context import Api
+from crewdock_api.handoffs.offers import offer
+from crewdock_api.identity.audit import audit
+from crewdock_api.policy.store import rules_of
+from crewdock_api.projects import repository
+from crewdock_api.record.tables import AgentRow, AutonomyRow, HandoffRow
+from crewdock_api.record.transaction import Tx
+from crewdock_api.sessions.service import activate, require_open
+from crewdock_api.turns import lifecycle
+from crewdock_contracts import flow
+from crewdock_contracts.base import Actor
+from crewdock_contracts.errors import Refusal
+from crewdock_contracts.events import AutonomySeeded, HandoffAccepted
+from crewdock_contracts.policy import AutonomyRule
+from crewdock_contracts.requests import OfferHandoff
+
+
+async def confirm_architecture(api: Api, project_id: str, session_id: str, by: Actor) -> HandoffRow:
+    """A revised map stays confirmed even when Infra, being active already, needs no offer."""
+    async with api.project(project_id) as tx:
+        session = await require_open(tx, session_id)
+        await architecture.confirm(tx, session_id, by)
+        try:
+            handoff = await offer(tx, session, flow.ARCHITECT, flow.INFRA, by)
+            assert handoff is not None
+            return handoff
+        except Refusal as raised:
+            refusal = raised
+    raise Refusal(refusal.code, f"The architecture is confirmed. {refusal.detail}")
+
+
+async def hand_over(tx: Tx, session_id: str, request: OfferHandoff, by: Actor) -> HandoffRow | None:
+    if request.to_agent not in flow.CONVERSATIONAL:
+        detail = f"Only these take a handoff: {', '.join(flow.CONVERSATIONAL)}."
+        raise Refusal("agent_not_conversational", detail)
+    session = await require_open(tx, session_id)
+    active = sa.select(AgentRow.agent).filter_by(session_id=session_id)
+    active = active.where(AgentRow.agent.in_(flow.CONVERSATIONAL))
+    latest = await tx.first(active.order_by(AgentRow.activated_at.desc()))
+    return await offer(tx, session, latest, request.to_agent, by, if_absent=request.if_absent)
+
+
+async def accept(tx: Tx, handoff_id: str, by: Actor) -> HandoffRow:
+    handoff = await tx.get(HandoffRow, handoff_id)
+    if handoff.status == "accepted":
+        return handoff
+    session = await require_open(tx, handoff.session_id)
+    if handoff.status != "pending":
+        raise Refusal("not_pending", "An offer from another session has superseded this one.")
+    agent = flow.AGENTS[handoff.to_agent]
+    handoff.status = "accepted"
+    tx.log(
+        session.id,
+        HandoffAccepted(handoff_id=handoff.id, from_agent=handoff.from_agent, to_agent=agent.name),
+        by,
+    )
+    await _seed_autonomy(tx, session.id, agent, by)
+    await activate(tx, session, agent.name, handoff.from_agent)
+    await lifecycle.submit(tx, lifecycle.new_input(session.id, agent.name, "kickoff"))
+    if agent.needs_repository:
+        repository.ensure_later(tx, session.id)
+    return handoff
+
+
+async def _seed_autonomy(tx: Tx, session_id: str, agent: flow.Agent, by: Actor) -> None:
+    seeds = [AutonomyRule(agent=agent.name, action_type=t, mode=m) for t, m in agent.seeds.items()]
+    if not seeds:
+        return
+    before = await rules_of(tx, tx.project.id, [agent.name])
+    replaced = [rule for rule in before if rule.action_type in agent.seeds and rule not in seeds]
+    for seed in seeds:
+        await tx.sql.merge(AutonomyRow(project_id=tx.project.id, **seed.model_dump()))
+    seeded = AutonomySeeded(agent=agent.name, rules=seeds, replaced=replaced)
+    tx.log(session_id, seeded, by)
+    audit(tx, seeded.TYPE, by, tx.project.id, **dict(seeded))

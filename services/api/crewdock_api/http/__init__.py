@@ -1,0 +1,1 @@
+"""What all routes share: access, bodies, errors and the OpenAPI document."""

@@ -1,0 +1,118 @@
+"""Who is calling, and whether they may. Settled for every route before its input is looked at."""
+
+import base64
+import contextlib
+import time
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.routing import APIRoute
+from starlette.exceptions import HTTPException
+
+from crewdock_api import metrics
+from crewdock_api.context import Api
+from crewdock_api.http.bodies import LimitedRequest
+from crewdock_api.http.problems import problem_response
+from crewdock_api.identity import roles, tokens
+from crewdock_api.record.tables import TokenRow, UserRow
+from crewdock_api.record.transaction import Tx
+from crewdock_contracts.base import Actor
+from crewdock_contracts.errors import Refusal
+from crewdock_contracts.policy import Role
+from crewdock_runtime.tracing import span
+
+COOKIE = "crewdock"
+ROLE_KEY = "x-role"
+
+
+@dataclass(frozen=True)
+class Call:
+    api: Api
+    user: UserRow
+    token: TokenRow
+    role: Role
+    """In the project that the path leads to, if it leads to one."""
+    project_id: str
+    check_again: Callable[[], Awaitable[object]]
+
+    @property
+    def actor(self) -> Actor:
+        return Actor(kind="user", id=self.user.id)
+
+    def transaction(self) -> AbstractAsyncContextManager[Tx]:
+        return self.api.project(self.project_id) if self.project_id else self.api.transaction()
+
+
+async def _call(request: Request) -> Call:
+    call: Call = request.state.call
+    return call
+
+
+Called = Annotated[Call, Depends(_call)]
+
+
+def needs(role: Role | Literal["none"], **openapi: Any) -> dict[str, Any]:
+    """Every route states its minimum role this way, which also puts it in the OpenAPI document."""
+    security = [] if role == "none" else [{"token": list[str]()}]
+    return {"openapi_extra": {ROLE_KEY: role, "security": security, **openapi}}
+
+
+class GuardedRoute(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handler = super().get_route_handler()
+        minimum = (self.openapi_extra or {})[ROLE_KEY]
+
+        async def guarded(received: Request) -> Response:
+            request, began = LimitedRequest(received.scope, received.receive), time.perf_counter()
+            with span(f"{request.method} {self.path}", request.headers):
+                try:
+                    if minimum != "none":
+                        request.state.call = await _admit(request, minimum)
+                    if await request.body() and self.body_field:
+                        await request.json()
+                    response = await handler(request)
+                except (Refusal, RequestValidationError, HTTPException) as error:
+                    response = await problem_response(request, error)
+            taken_s = time.perf_counter() - began
+            metrics.REQUESTS.labels(request.method, self.path, response.status_code).observe(
+                taken_s
+            )
+            return response
+
+        return guarded
+
+
+def new_router(tag: str) -> APIRouter:
+    return APIRouter(prefix="/v1", tags=[tag], route_class=GuardedRoute)
+
+
+async def _admit(request: Request, minimum: Role) -> Call:
+    api: Api = request.app.state.api
+    secret = _presented(request)
+    request.app.state.rate.count(secret, api.settings.rate_per_second)
+    async with api.read() as reader:
+        token, user = await tokens.holder(reader, secret, ("api", "browser"))
+        project_id, role = await roles.standing(reader, user, request.path_params)
+    roles.require(role, minimum)
+    if project_id is None:
+        raise Refusal("not_found", "Nothing has that id.")
+    return Call(api, user, token, role, project_id, lambda: _admit(request, minimum))
+
+
+def _presented(request: Request) -> str:
+    scheme, _, value = request.headers.get("Authorization", "").partition(" ")
+    if scheme.lower() == "bearer":
+        return value.strip()
+    if scheme.lower() == "basic" and "/git/" in request.url.path:
+        with contextlib.suppress(ValueError):
+            return base64.b64decode(value).decode().partition(":")[2]
+    if not (cookie := request.cookies.get(COOKIE)):
+        raise Refusal("unauthenticated", "Send a token as `Authorization: Bearer TOKEN`.")
+    # Another port of this host counts as the same site, but cannot add a header without CORS.
+    if request.method != "GET" and "X-Crewdock-Client" not in request.headers:
+        raise Refusal("forbidden", "A change made with the cookie needs `X-Crewdock-Client`.")
+    return cookie

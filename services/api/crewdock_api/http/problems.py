@@ -1,0 +1,47 @@
+"""The one place where a failure becomes an HTTP answer."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from fastapi import Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from crewdock_contracts.errors import Refusal
+from crewdock_runtime.text import cap
+
+PROBLEM_JSON = "application/problem+json"
+
+_CODES = {404: "not_found", 405: "method_not_allowed"}
+_LIMITS = {"limit_exceeded", "too_long", "string_too_long", "less_than_equal"}
+
+
+async def problem_response(request: Request, error: Exception) -> Response:
+    problem = _refusal(error).problem()
+    headers = dict(error.headers or {}) if isinstance(error, HTTPException) else {}
+    if problem.status == 401:
+        is_git = "/git/" in request.url.path
+        headers["WWW-Authenticate"] = 'Basic realm="Crewdock"' if is_git else "Bearer"
+    if problem.status in (429, 503):
+        headers["Retry-After"] = "1"
+    return Response(problem.model_dump_json(), problem.status, headers, PROBLEM_JSON)
+
+
+def _refusal(error: Exception) -> Refusal:
+    match error:
+        case Refusal():
+            return Refusal(error.code, cap(error.detail, 8192))
+        case RequestValidationError():
+            return _invalid(error.errors())
+        case HTTPException():
+            return Refusal(_CODES.get(error.status_code, "bad_request"), error.detail)
+    return Refusal("internal", "The api failed. Its log has the cause.")
+
+
+def _invalid(errors: Sequence[Any]) -> Refusal:
+    code = "limit_exceeded" if any(error["type"] in _LIMITS for error in errors) else "invalid"
+    lines = [
+        f"{'.'.join(map(str, error['loc'][1:] or error['loc']))}: {error['msg']}"
+        for error in errors[:20]
+    ]
+    return Refusal(code, cap("\n".join(lines), 8192))

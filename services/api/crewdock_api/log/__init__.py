@@ -1,0 +1,1 @@
+"""Reading a session's log, by the page and live."""

@@ -1,0 +1,59 @@
+"""Wakes whoever follows a session, and passes on what is never stored."""
+
+import asyncio
+import contextlib
+from collections import defaultdict, deque
+from collections.abc import Iterator
+
+from crewdock_contracts.queries import Progress
+from crewdock_contracts.turns import LogGrew, TextDelta
+
+_UNSTORED_BACKLOG = 1000
+
+
+class Follower:
+    def __init__(self) -> None:
+        self.unstored: deque[TextDelta | Progress] = deque(maxlen=_UNSTORED_BACKLOG)
+        self.hinted_seq = 0
+        self.woken = asyncio.Event()
+
+    async def wait(self, timeout_s: float) -> bool:
+        """False when the time ran out. A hint can be lost, so look at the record then too."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(timeout_s):
+                await self.woken.wait()
+        was_woken = self.woken.is_set()
+        self.woken.clear()
+        return was_woken
+
+
+class Live:
+    def __init__(self) -> None:
+        self._followers: dict[str, dict[Follower, bool]] = defaultdict(dict)
+        self.pulls: dict[str, Progress] = {}
+        """The last word on each project's image pull."""
+
+    @contextlib.contextmanager
+    def follow(self, session_id: str, *, unstored: bool = False) -> Iterator[Follower]:
+        follower = Follower()
+        self._followers[session_id][follower] = unstored
+        try:
+            yield follower
+        finally:
+            del self._followers[session_id][follower]
+            if not self._followers[session_id]:
+                del self._followers[session_id]
+
+    async def log_grew(self, hint: LogGrew) -> None:
+        for follower in self._followers.get(hint.session_id, ()):
+            if hint.last_seq > follower.hinted_seq:
+                follower.hinted_seq = hint.last_seq
+                follower.woken.set()
+
+    async def pass_on(self, message: TextDelta | Progress) -> None:
+        if isinstance(message, Progress) and message.kind == "pull":
+            self.pulls[message.project_id] = message
+        for follower, wants_it in self._followers.get(message.session_id, {}).items():
+            if wants_it:
+                follower.unstored.append(message)
+                follower.woken.set()

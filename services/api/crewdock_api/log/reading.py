@@ -1,0 +1,87 @@
+"""Queries on the log."""
+
+from collections.abc import Collection
+from typing import Any
+
+import sqlalchemy as sa
+
+from crewdock_api.record.tables import EventRow, Table, TurnRow
+from crewdock_api.record.transaction import Reader, Tx
+from crewdock_contracts import events
+from crewdock_contracts.events import Entry, Event
+from crewdock_contracts.resources import Page
+from crewdock_contracts.turns import History
+
+_HISTORY_PAGE = 1000
+_HISTORY = [
+    payload.TYPE
+    for payload in (
+        events.AgentBriefed,
+        events.AgentNote,
+        events.CorrectionStarted,
+        events.DelegationEnded,
+        events.DelegationStarted,
+        events.HistoryCompacted,
+        events.ModelReplied,
+        events.StartAttempted,
+        events.TaskReported,
+        events.ToolCall,
+        events.ToolResult,
+        events.TurnStarted,
+        events.UserMessage,
+    )
+]
+_EVENTS = sa.select(*Table.metadata.tables["events"].c[tuple(Event.model_fields)])
+
+
+async def _fetch(reader: Reader, query: sa.Select[*tuple[Any, ...]]) -> list[Event]:
+    return [Event(**row) for row in (await reader.sql.execute(query)).mappings()]
+
+
+async def page_after(reader: Reader, session_id: str, seq: int, limit: int) -> Page[Event]:
+    query = _EVENTS.where(EventRow.session_id == session_id, EventRow.seq > seq)
+    found = await _fetch(reader, query.order_by(EventRow.seq).limit(limit + 1))
+    return Page(items=found[:limit], more=len(found) > limit)
+
+
+async def page_before(reader: Reader, session_id: str, seq: int, limit: int) -> Page[Event]:
+    query = _EVENTS.where(EventRow.session_id == session_id, EventRow.seq < seq)
+    found = await _fetch(reader, query.order_by(EventRow.seq.desc()).limit(limit))
+    return Page(items=found[::-1], more=bool(found) and found[-1].seq > 1)
+
+
+async def history(reader: Reader, session_id: str, thread: str, after_seq: int) -> History:
+    """What a model's messages are rebuilt from, leaving out what a summary stands for."""
+    in_thread = _EVENTS.where(EventRow.session_id == session_id, EventRow.thread == thread)
+
+    async def newest(type: str) -> list[Event]:
+        query = in_thread.where(EventRow.type == type).order_by(EventRow.seq.desc())
+        return await _fetch(reader, query.limit(1))
+
+    briefing = []
+    if after_seq == 0 and (compactions := await newest(events.HistoryCompacted.TYPE)):
+        after_seq = compactions[0].payload["through_seq"]
+        briefing = [e for e in await newest(events.AgentBriefed.TYPE) if e.seq <= after_seq]
+    query = in_thread.where(EventRow.seq > after_seq, EventRow.type.in_(_HISTORY))
+    found = await _fetch(reader, query.order_by(EventRow.seq).limit(_HISTORY_PAGE))
+    return History(events=briefing + found, more=len(found) == _HISTORY_PAGE)
+
+
+async def entries_of(tx: Tx, turn: TurnRow, types: Collection[str]) -> list[Entry]:
+    """In order, with those that this transaction is about to store."""
+    query = _EVENTS.where(EventRow.turn_id == turn.id, EventRow.type.in_(types))
+    unstored = tx.entries.get(turn.session_id, [])
+    return [
+        *await _fetch(tx, query.order_by(EventRow.seq)),
+        *(entry for entry, turn_id in unstored if turn_id == turn.id and entry.type in types),
+    ]
+
+
+async def messages_to(reader: Reader, session_id: str, agents: Collection[str]) -> list[str]:
+    query = _EVENTS.where(
+        EventRow.session_id == session_id,
+        EventRow.thread.in_(agents),
+        EventRow.type == events.UserMessage.TYPE,
+    )
+    found = await _fetch(reader, query.order_by(EventRow.seq).limit(50))
+    return [event.payload["text"] for event in found]

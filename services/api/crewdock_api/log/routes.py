@@ -1,0 +1,80 @@
+"""A session's events, by the page and as server-sent events."""
+
+import contextlib
+import time
+from collections.abc import AsyncIterator
+from typing import Annotated
+
+from fastapi import Header, Query
+from fastapi.responses import StreamingResponse
+
+from crewdock_api.http.access import Call, Called, needs, new_router
+from crewdock_api.http.paging import Limit
+from crewdock_api.log import reading
+from crewdock_contracts.errors import Refusal
+from crewdock_contracts.events import Event
+from crewdock_contracts.resources import Page
+from crewdock_contracts.turns import TextDelta
+
+router = new_router("log")
+
+_LAST_SEQ = 2**53
+_QUIET_SECONDS = 5
+
+
+@router.get("/sessions/{session_id}/events", **needs("viewer"))
+async def list_events(
+    call: Called,
+    session_id: str,
+    after: Annotated[int, Query(ge=0, le=_LAST_SEQ)] = 0,
+    before: Annotated[int | None, Query(ge=0, le=_LAST_SEQ)] = None,
+    limit: Limit = 200,
+) -> Page[Event]:
+    """The page that follows `after`, or with `before` the newest page that ends before it."""
+    async with call.api.read() as reader:
+        if before is not None:
+            return await reading.page_before(reader, session_id, before, limit)
+        return await reading.page_after(reader, session_id, after, limit)
+
+
+class EventStream(StreamingResponse):
+    media_type = "text/event-stream"
+
+
+@router.get("/sessions/{session_id}/events/stream", response_class=EventStream, **needs("viewer"))
+async def stream_events(
+    call: Called,
+    session_id: str,
+    after: Annotated[int, Query(ge=0, le=_LAST_SEQ)] = 0,
+    last_event_id: Annotated[int | None, Header(ge=0, le=_LAST_SEQ)] = None,
+) -> EventStream:
+    """Stored events carry their `seq` as the id. `delta` and `progress` are live only."""
+    seq = after if last_event_id is None else last_event_id
+    return EventStream(_frames(call, session_id, seq), headers={"X-Accel-Buffering": "no"})
+
+
+async def _frames(call: Call, session_id: str, seq: int) -> AsyncIterator[str]:
+    """Ends when the caller loses access or the database is away. A client then reconnects."""
+    with call.api.live.follow(session_id, unstored=True) as follower, contextlib.suppress(Refusal):
+        yield "retry: 1000\n\n"
+        checked, behind = time.monotonic(), True
+        while True:
+            while follower.unstored:
+                message = follower.unstored.popleft()
+                name = "delta" if isinstance(message, TextDelta) else "progress"
+                yield f"event: {name}\ndata: {message.model_dump_json()}\n\n"
+            while behind:
+                async with call.api.read() as reader:
+                    page = await reading.page_after(reader, session_id, seq, 500)
+                behind = page.more
+                if page.items:
+                    seq = page.items[-1].seq
+                    yield "".join(
+                        f"id: {e.seq}\ndata: {e.model_dump_json()}\n\n" for e in page.items
+                    )
+            await follower.wait(_QUIET_SECONDS)
+            behind = follower.hinted_seq > seq
+            if time.monotonic() - checked >= _QUIET_SECONDS:
+                await call.check_again()
+                checked, behind = time.monotonic(), True
+                yield ": alive\n\n"

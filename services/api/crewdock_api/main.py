@@ -1,0 +1,64 @@
+"""Starts the api."""
+
+import contextlib
+import sys
+from collections.abc import AsyncIterator
+
+import sqlalchemy as sa
+import stamina
+
+from crewdock_api import wiring
+from crewdock_api.context import Api
+from crewdock_api.http.app import create_app
+from crewdock_api.identity.owner import ensure_owner
+from crewdock_api.record import migrate
+from crewdock_api.record.database import Database
+from crewdock_api.record.tables import InstallationRow
+from crewdock_api.settings import ApiSettings
+from crewdock_contracts.errors import Unavailable
+from crewdock_contracts.queries import Presence
+from crewdock_contracts.subjects import API
+from crewdock_runtime.bus import Bus
+from crewdock_runtime.health import serving
+from crewdock_runtime.service import VERSION, instance_name, present, run_service
+
+
+@contextlib.asynccontextmanager
+async def running(settings: ApiSettings, bus: Bus) -> AsyncIterator[Api]:
+    database = Database(settings.database, settings.database_pool_size)
+    presence = Presence(service=API, instance=instance_name(), version=VERSION)
+
+    async def describe() -> Presence:
+        return presence
+
+    async with contextlib.AsyncExitStack() as stack:
+        stack.push_async_callback(database.engine.dispose)
+        installation = await _installation(database)
+        api = Api(settings, database, bus, installation, wiring.KINDS, wiring.TURN_CLOSERS)
+        stack.push_async_callback(api.tasks.close)
+        stack.push_async_callback(bus.stop_serving)
+        if link := await ensure_owner(api):
+            print(f"Sign in at http://{settings.host}:{settings.port}{link.path}", flush=True)
+        await wiring.listen(api)
+        wiring.start_sweeps(api)
+        app = create_app()
+        app.state.api = api
+        await stack.enter_async_context(present(bus, describe))
+        await stack.enter_async_context(serving(app, settings.host, settings.port))
+        yield api
+
+
+@stamina.retry(on=Unavailable, attempts=None, timeout=60)
+async def _installation(database: Database) -> str:
+    """A cluster's schema is upgraded by its operator, after a backup, never as a side effect."""
+    async with database.reading() as sql:
+        if database.is_sqlite:
+            await migrate.upgrade(database.engine)
+        elif not await migrate.is_current(database.engine):
+            sys.exit("The database's schema is not this release's. Run `crewdock migrate`.")
+        return (await sql.scalars(sa.select(InstallationRow.id))).one()
+
+
+def main() -> None:
+    settings = ApiSettings()
+    run_service(API, settings, lambda bus: running(settings, bus))

@@ -1,0 +1,47 @@
+"""What the api counts."""
+
+from collections.abc import Iterable
+
+from prometheus_client import Counter, Gauge, Histogram
+
+from crewdock_contracts import events
+from crewdock_contracts.flow import DEV, is_dev
+
+REQUESTS = Histogram(
+    "crewdock_http_request_seconds",
+    "Time until the answer's first byte.",
+    ["method", "route", "status"],
+    buckets=(0.01, 0.05, 0.25, 1, 5),
+)
+EVENTS = Counter("crewdock_events", "Events stored.", ["type"])
+HANDOFFS = Counter("crewdock_handoffs", "Handoffs, by stage.", ["to_agent", "stage"])
+TURNS_ENDED = Counter("crewdock_turns_ended", "Turns that ended.", ["agent", "outcome"])
+AGENT_ERRORS = Counter("crewdock_agent_errors", "Stored agent errors.", ["reason", "origin"])
+ACTIONS_ENDED = Counter("crewdock_actions_ended", "Actions that ended.", ["type", "status"])
+MADE_UP = Counter(
+    "crewdock_notices_made_up", "Work that a sweep found, because no notice had.", ["consumer"]
+)
+
+TURNS = Gauge("crewdock_turns", "Live turns.", ["state"])
+APPROVALS = Gauge("crewdock_approvals_waiting", "Pending actions.")
+APPROVAL_AGE = Gauge("crewdock_approval_age_seconds", "Age of the oldest pending action.")
+CONTAINERS = Gauge("crewdock_containers", "Containers, by recorded state.", ["status"])
+OUTBOX = Gauge("crewdock_outbox", "Outbox rows that have not been sent.", ["state"])
+OUTBOX_LAG = Gauge("crewdock_outbox_lag_seconds", "Age of the oldest waiting outbox row.")
+PROCESSES = Gauge("crewdock_processes", "Processes that this api hears from.", ["kind"])
+
+
+def count_entries(entries: Iterable[events.Entry]) -> None:
+    for entry in entries:
+        EVENTS.labels(entry.type).inc()
+        payload = entry.payload
+        match entry.type:
+            case events.HandoffOffered.TYPE | events.HandoffAccepted.TYPE:
+                HANDOFFS.labels(payload["to_agent"], entry.type.removeprefix("handoff.")).inc()
+            case events.AgentDone.TYPE:
+                agent = DEV if is_dev(entry.actor.id) else entry.actor.id
+                TURNS_ENDED.labels(agent, payload["outcome"]).inc()
+            case events.AgentError.TYPE:
+                AGENT_ERRORS.labels(payload["reason"], payload["origin"]).inc()
+            case events.ActionEnded.TYPE:
+                ACTIONS_ENDED.labels(payload["action_type"], payload["status"]).inc()

@@ -1,0 +1,1 @@
+"""Projects, their brokers, their repositories and what they have spent."""

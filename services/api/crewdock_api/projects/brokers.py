@@ -1,0 +1,57 @@
+"""Which broker a project belongs to. It stays with the one that has its files."""
+
+import sqlalchemy as sa
+
+from crewdock_api.context import Api
+from crewdock_api.record.tables import ProjectRow
+from crewdock_api.record.transaction import Tx
+from crewdock_api.status.presence import REMEMBERED_SECONDS
+from crewdock_contracts.effects import Site
+from crewdock_contracts.errors import Refusal
+from crewdock_contracts.runner import runner_id
+from crewdock_contracts.subjects import Contract, In, Out
+
+
+def site_of(api: Api, project: ProjectRow) -> Site:
+    return Site(
+        installation=api.installation,
+        project_id=project.id,
+        mode=project.mode,
+        repository=project.repository,
+        path=project.path,
+        forge=project.forge,
+    )
+
+
+def absence(api: Api, project: ProjectRow) -> str | None:
+    """Why nothing could carry out an action for the project now, if that is so."""
+    if project.mode == "runner":
+        if project.path is None:
+            return "No runner has confirmed this project's folder. Start `crewdock runner` in it."
+        if not api.roster.is_present(runner_id(project.id)):
+            return "This project's runner is not connected. Start `crewdock runner` in its folder."
+    elif project.broker_id is None:
+        if not api.roster.present("broker", REMEMBERED_SECONDS):
+            return "No broker is running. Start one with `crewdock serve broker`."
+    elif not api.roster.is_present(project.broker_id, REMEMBERED_SECONDS):
+        return f"The broker that has this project's files, {project.broker_id}, is not running."
+    return None
+
+
+async def require(tx: Tx) -> None:
+    """Refuses when the project has no broker at hand. A new project gets the least busy one."""
+    if problem := absence(tx.api, tx.project):
+        raise Refusal("no_broker", problem)
+    if tx.project.broker_id is None:
+        roster = tx.api.roster
+        count = sa.select(ProjectRow.broker_id, sa.func.count()).group_by(ProjectRow.broker_id)
+        load = dict((await tx.sql.execute(count)).all())
+        brokers = roster.present("broker") or roster.present("broker", REMEMBERED_SECONDS)
+        best = min(brokers, key=lambda b: (bool(b.problems), load.get(b.instance, 0)))
+        tx.project.broker_id = best.instance
+
+
+async def ask(api: Api, project: ProjectRow, contract: Contract[In, Out], message: In) -> Out:
+    if project.broker_id is None:
+        raise Refusal("no_broker", "The project has no broker yet.")
+    return await api.bus.ask(contract, message, project.broker_id)

@@ -1,0 +1,81 @@
+"""Makes sure that a project's repository exists, and records how that went."""
+
+import contextlib
+
+import sqlalchemy as sa
+
+from crewdock_api.context import Api
+from crewdock_api.projects import brokers
+from crewdock_api.record.tables import ProjectRow
+from crewdock_api.record.transaction import Tx
+from crewdock_contracts.errors import Refusal, Unavailable
+from crewdock_contracts.events import RepositoryFailed, RepositoryReady
+from crewdock_contracts.queries import About, Compare, Diff, Repository
+from crewdock_contracts.subjects import COMPARE, ENSURE_REPOSITORY
+
+
+def ensure_later(tx: Tx, session_id: str) -> None:
+    tx.project.import_for_session = session_id
+    tx.after_commit(lambda: _ensure_quietly(tx.api, tx.project.id))
+
+
+async def ensure(api: Api, project_id: str) -> ProjectRow:
+    """When the broker does not answer, nothing is recorded and the import stays owed."""
+    try:
+        async with api.project(project_id) as tx:
+            await brokers.require(tx)
+        about = About(site=brokers.site_of(api, tx.project))
+        repository = await brokers.ask(api, tx.project, ENSURE_REPOSITORY, about)
+    except Unavailable:
+        raise
+    except Refusal as refusal:
+        await _record(api, project_id, None, refusal.detail)
+        raise Refusal("no_repository", refusal.detail) from refusal
+    return await _record(api, project_id, repository, None)
+
+
+async def imported(api: Api, project_id: str) -> ProjectRow:
+    """The project, once its repository is there."""
+    async with api.read() as reader:
+        project = await reader.get(ProjectRow, project_id)
+    return project if project.imported else await ensure(api, project_id)
+
+
+def require(project: ProjectRow) -> Repository:
+    if project.imported is None:
+        cause = project.repository_error or "It has not been imported yet."
+        raise Refusal("no_repository", f"The project has no repository. {cause}")
+    return project.imported
+
+
+async def diff(api: Api, project_id: str, base: str, commit: str) -> Diff:
+    project = await imported(api, project_id)
+    compare = Compare(site=brokers.site_of(api, project), base=base, commit=commit)
+    return await brokers.ask(api, project, COMPARE, compare)
+
+
+async def ensure_owed(api: Api) -> None:
+    owed = sa.select(ProjectRow.id).where(ProjectRow.import_for_session.is_not(None))
+    async with api.read() as reader:
+        project_ids = await reader.all(owed)
+    for project_id in project_ids:
+        api.tasks.spawn(_ensure_quietly(api, project_id))
+
+
+async def _ensure_quietly(api: Api, project_id: str) -> None:
+    with contextlib.suppress(Refusal):
+        await ensure(api, project_id)
+
+
+async def _record(
+    api: Api, project_id: str, repository: Repository | None, error: str | None
+) -> ProjectRow:
+    async with api.project(project_id) as tx:
+        project = tx.project
+        if (session_id := project.import_for_session) and repository:
+            tx.log(session_id, RepositoryReady(**repository.model_dump(exclude={"location"})))
+        elif session_id and error:
+            tx.log(session_id, RepositoryFailed(message=error))
+        project.imported = repository or project.imported
+        project.repository_error, project.import_for_session = error, None
+    return project

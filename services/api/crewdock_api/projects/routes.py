@@ -1,0 +1,63 @@
+"""Projects."""
+
+import sqlalchemy as sa
+
+from crewdock_api.http.access import Called, needs, new_router
+from crewdock_api.http.paging import Paged
+from crewdock_api.projects import repository, service, spend
+from crewdock_api.record.tables import MemberRow, ProjectRow
+from crewdock_api.record.transaction import view
+from crewdock_contracts.queries import Repository
+from crewdock_contracts.requests import CreateProject, ProjectSettings
+from crewdock_contracts.resources import Page, Project, Spend
+
+router = new_router("projects")
+
+PROJECTS = sa.select(ProjectRow).where(sa.not_(ProjectRow.deleted)).order_by(ProjectRow.created_at)
+
+
+@router.get("/projects", **needs("viewer"))
+async def list_projects(call: Called, window: Paged) -> Page[Project]:
+    async with call.api.read() as reader:
+        memberships = await reader.all(sa.select(MemberRow).filter_by(user_id=call.user.id))
+        roles = {member.project_id: member.role for member in memberships}
+        return await window.page(
+            reader, PROJECTS, lambda row: view(Project, row, role=roles.get(row.id, call.role))
+        )
+
+
+@router.post("/projects", status_code=201, **needs("maintainer"))
+async def create_project(call: Called, body: CreateProject) -> Project:
+    async with call.transaction() as tx:
+        return view(Project, await service.create(tx, body, call.actor), role=call.role)
+
+
+@router.get("/projects/{project_id}", **needs("viewer"))
+async def get_project(call: Called, project_id: str) -> Project:
+    async with call.api.read() as reader:
+        return view(Project, await reader.get(ProjectRow, project_id), role=call.role)
+
+
+@router.patch("/projects/{project_id}", **needs("maintainer"))
+async def change_project(call: Called, project_id: str, body: ProjectSettings) -> Project:
+    async with call.transaction() as tx:
+        service.change(tx, body, call.actor)
+        return view(Project, tx.project, role=call.role)
+
+
+@router.delete("/projects/{project_id}", status_code=204, **needs("owner"))
+async def delete_project(call: Called, project_id: str) -> None:
+    """Removes its container, the files that Crewdock keeps for it, and its logs."""
+    await service.delete(call.api, project_id, call.actor)
+
+
+@router.post("/projects/{project_id}/repository", **needs("developer"))
+async def import_repository(call: Called, project_id: str) -> Repository:
+    """Imports the repository, or brings its default branch forward from the source."""
+    return repository.require(await repository.ensure(call.api, project_id))
+
+
+@router.get("/projects/{project_id}/spend", **needs("viewer"))
+async def list_spend(call: Called, project_id: str) -> Page[Spend]:
+    async with call.api.read() as reader:
+        return Page(items=await spend.by_agent(reader, project_id))

@@ -1,0 +1,91 @@
+"""Creating, changing and deleting projects."""
+
+import contextlib
+from urllib.parse import urlsplit
+
+import sqlalchemy as sa
+
+from crewdock_api.context import Api
+from crewdock_api.identity.audit import audit
+from crewdock_api.projects import brokers
+from crewdock_api.record.columns import new_id
+from crewdock_api.record.tables import ActionRow, ContainerRow, ProjectRow
+from crewdock_api.record.transaction import Tx
+from crewdock_api.sessions import closing
+from crewdock_api.sessions.service import open_sessions
+from crewdock_contracts import flow
+from crewdock_contracts.base import Actor
+from crewdock_contracts.errors import Refusal
+from crewdock_contracts.queries import About
+from crewdock_contracts.requests import CreateProject, ProjectSettings
+from crewdock_contracts.runner import runner_id
+from crewdock_contracts.subjects import PURGE
+
+
+async def create(tx: Tx, request: CreateProject, by: Actor) -> ProjectRow:
+    _check_source(request)
+    _check_models(request)
+    project = tx.add(ProjectRow(id=new_id("prj"), **dict(request)))
+    if request.mode == "runner":
+        project.broker_id, project.path = runner_id(project.id), None
+    tx.add(ContainerRow(project_id=project.id))
+    audit(tx, "project.created", by, project.id, name=project.name, mode=project.mode)
+    await tx.sql.flush()
+    return project
+
+
+def _check_source(request: CreateProject) -> None:
+    if request.mode == "mounted" and not (request.path or "").startswith("/"):
+        raise Refusal("invalid", "path: a mounted project needs its folder's absolute path.")
+    if request.mode == "container" and request.path:
+        raise Refusal(
+            "invalid", "path: only a mounted project has one. To import, give repository."
+        )
+    with contextlib.suppress(ValueError):
+        url = urlsplit(request.repository or "")
+        if url.password or (url.username and url.scheme in ("http", "https")):
+            raise Refusal(
+                "invalid",
+                "repository: leave credentials out of the URL, which every viewer can read. "
+                "Give the broker CREWDOCK_FORGE_URL and CREWDOCK_FORGE_TOKEN.",
+            )
+
+
+def _check_models(settings: ProjectSettings) -> None:
+    for agent in settings.models:
+        if agent != "*" and flow.declaration(agent) is None:
+            raise Refusal("invalid", f"models: {agent} is not one of *, {', '.join(flow.AGENTS)}.")
+
+
+def change(tx: Tx, settings: ProjectSettings, by: Actor) -> None:
+    _check_models(settings)
+    changes = {name: getattr(settings, name) for name in settings.model_fields_set}
+    for name, value in changes.items():
+        setattr(tx.project, name, value)
+    audit(tx, "project.changed", by, tx.project.id, **changes)
+
+
+async def delete(api: Api, project_id: str, by: Actor) -> None:
+    """The project is gone at once. A broker that is away removes its container on its return."""
+    async with api.project(project_id) as tx:
+        for session in await open_sessions(tx):
+            await closing.close(tx, session, by)
+        await tx.sql.execute(sa.delete(ActionRow).filter_by(project_id=project_id))
+        tx.project.deleted, tx.project.import_for_session = True, None
+        audit(tx, "project.deleted", by, project_id, name=tx.project.name)
+    await _purge(api, tx.project)
+
+
+async def purge_deleted(api: Api) -> None:
+    async with api.read() as reader:
+        projects = await reader.all(sa.select(ProjectRow).where(ProjectRow.deleted))
+    for project in projects:
+        await _purge(api, project)
+
+
+async def _purge(api: Api, project: ProjectRow) -> None:
+    with contextlib.suppress(Refusal):
+        if project.broker_id and (project.mode != "runner" or project.path):
+            await brokers.ask(api, project, PURGE, About(site=brokers.site_of(api, project)))
+        async with api.transaction() as tx:
+            await tx.sql.execute(sa.delete(ProjectRow).filter_by(id=project.id))

@@ -1,0 +1,1 @@
+"""The tables, and the transaction in which every use case changes them."""

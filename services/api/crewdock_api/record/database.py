@@ -1,0 +1,56 @@
+"""Connections, and what a database's trouble means to a caller."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Iterator
+
+import asyncpg  # type: ignore[import-untyped]
+import sqlalchemy as sa
+from sqlalchemy.exc import DataError, DBAPIError, IntegrityError, ProgrammingError
+from sqlalchemy.ext.asyncio import AsyncSession
+
+from crewdock_contracts.errors import Unavailable
+from crewdock_runtime.database import open_database
+
+_BEGIN_IMMEDIATE = sa.text("BEGIN IMMEDIATE")
+
+
+class Database:
+    def __init__(self, url: str, pool_size: int) -> None:
+        self.engine = open_database(url, pool_size)
+        self.is_sqlite = self.engine.dialect.name == "sqlite"
+        autocommit = self.engine.execution_options(isolation_level="AUTOCOMMIT")
+        self._readers = self.engine if self.is_sqlite else autocommit
+        # SQLite has one writer. Queueing here is fair; its own busy handler sleeps and polls.
+        self._one_writer = asyncio.Lock() if self.is_sqlite else contextlib.nullcontext()
+
+    @contextlib.asynccontextmanager
+    async def reading(self) -> AsyncIterator[AsyncSession]:
+        with _trouble_is_unavailability():
+            async with AsyncSession(self._readers, autoflush=False) as sql:
+                yield sql
+
+    @contextlib.asynccontextmanager
+    async def writing(self) -> AsyncIterator[AsyncSession]:
+        with _trouble_is_unavailability():
+            async with self._one_writer, AsyncSession(self.engine, expire_on_commit=False) as sql:
+                if self.is_sqlite:
+                    await sql.execute(_BEGIN_IMMEDIATE)
+                yield sql
+
+
+@contextlib.contextmanager
+def _trouble_is_unavailability() -> Iterator[None]:
+    try:
+        yield
+    except (DataError, IntegrityError, ProgrammingError):
+        raise
+    except (
+        DBAPIError,
+        OSError,
+        sa.exc.TimeoutError,
+        asyncpg.PostgresError,
+        asyncpg.InterfaceError,
+    ) as error:
+        cause = getattr(error, "orig", error)
+        raise Unavailable(f"The database is not available ({cause!r}).") from error

@@ -1,0 +1,387 @@
+"""Every table but the outbox. A change here needs a migration."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+import sqlalchemy as sa
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+
+from crewdock_api.policy.rules.facts import Facts
+from crewdock_api.record.columns import Document, Moment, Prose, now
+from crewdock_contracts.actions import ActionStatus
+from crewdock_contracts.architecture import Network, Resources
+from crewdock_contracts.base import Actor, Mode
+from crewdock_contracts.effects import Forge
+from crewdock_contracts.events import ContainerStatus, PullRequestStatus, TaskStatus, TurnKind
+from crewdock_contracts.evidence import Evidence
+from crewdock_contracts.policy import ActionType, Decision, Permissions, Role, Verdict
+from crewdock_contracts.queries import Repository
+from crewdock_runtime import outbox
+
+TurnState = Literal["pending", "running", "suspended", "stopping"]
+TaskStep = Literal["setup", "base", "work", "commit", "gate", "line", "sync", "regate", "integrate"]
+
+
+def _child_of(column: str, **options: Any) -> Any:
+    key = sa.ForeignKey(column, ondelete="CASCADE", deferrable=True, initially="DEFERRED")
+    return mapped_column(key, **options)
+
+
+Key = Annotated[str, mapped_column(primary_key=True)]
+Created = Annotated[datetime, mapped_column(default=now)]
+Count = Annotated[int, mapped_column(sa.BigInteger, default=0)]
+Json = dict[str, Any]
+_DOCUMENTS: dict[Any, Document] = {
+    model: Document(model)
+    for model in (Actor, Decision, Evidence, Facts, Forge, Permissions, Repository, Resources)
+}
+
+
+class Table(DeclarativeBase):
+    metadata = outbox.metadata
+    type_annotation_map = {
+        str: Prose,
+        Literal: Prose,
+        datetime: Moment,
+        float: sa.Double,
+        Json: sa.JSON(none_as_null=True),
+        dict[str, str]: sa.JSON,
+        list[str]: sa.JSON,
+        **_DOCUMENTS,
+    }
+
+
+class InstallationRow(Table):
+    __tablename__ = "installation"
+    id: Mapped[Key]
+
+
+class UserRow(Table):
+    __tablename__ = "users"
+    id: Mapped[Key]
+    name: Mapped[str]
+    role: Mapped[Role]
+    created_at: Mapped[Created]
+
+
+class TokenRow(Table):
+    __tablename__ = "tokens"
+    id: Mapped[Key]
+    user_id: Mapped[str] = _child_of("users.id", index=True)
+    digest: Mapped[str] = mapped_column(unique=True)
+    kind: Mapped[Literal["api", "browser", "login", "runner"]]
+    label: Mapped[str]
+    project_id: Mapped[str | None] = _child_of("projects.id")
+    parent_id: Mapped[str | None] = _child_of("tokens.id")
+    """Revoking a token also ends the browser sessions that were opened with it."""
+    created_at: Mapped[Created]
+    expires_at: Mapped[datetime | None]
+
+
+class AuditRow(Table):
+    __tablename__ = "audit"
+    id: Mapped[Key]
+    project_id: Mapped[str | None] = mapped_column(index=True)
+    type: Mapped[str]
+    actor: Mapped[Actor]
+    payload: Mapped[Json]
+    at: Mapped[Created]
+
+
+class ProjectRow(Table):
+    __tablename__ = "projects"
+    id: Mapped[Key]
+    name: Mapped[str]
+    mode: Mapped[Mode]
+    repository: Mapped[str | None]
+    path: Mapped[str | None]
+    forge: Mapped[Forge | None]
+    max_dev_agents: Mapped[int]
+    budget_usd: Mapped[float | None]
+    protected_branches: Mapped[list[str]]
+    models: Mapped[dict[str, str]]
+    broker_id: Mapped[str | None]
+    runner_connection: Mapped[str | None]
+    """The connection that was admitted last. Any other one closes itself."""
+    imported: Mapped[Repository | None]
+    import_for_session: Mapped[str | None]
+    """Set while an import is owed, so that a crash does not lose it."""
+    repository_error: Mapped[str | None]
+    deleted: Mapped[bool] = mapped_column(default=False)
+    """The row stays until its broker has removed the container and the files."""
+    created_at: Mapped[Created]
+
+
+class MemberRow(Table):
+    __tablename__ = "members"
+    project_id: Mapped[str] = _child_of("projects.id", primary_key=True)
+    user_id: Mapped[str] = _child_of("users.id", primary_key=True)
+    role: Mapped[Role]
+
+
+class PermissionsRow(Table):
+    __tablename__ = "permissions"
+    project_id: Mapped[str] = _child_of("projects.id", primary_key=True)
+    version: Mapped[int] = mapped_column(primary_key=True)
+    content: Mapped[Permissions]
+
+
+class AutonomyRow(Table):
+    __tablename__ = "autonomy"
+    project_id: Mapped[str] = _child_of("projects.id", primary_key=True)
+    agent: Mapped[Key]
+    action_type: Mapped[Key]
+    mode: Mapped[Verdict]
+
+
+class ArtifactRow(Table):
+    __tablename__ = "artifacts"
+    project_id: Mapped[str] = _child_of("projects.id", primary_key=True)
+    kind: Mapped[Key]
+    version: Mapped[int] = mapped_column(primary_key=True)
+    content: Mapped[Json]
+    by: Mapped[Actor]
+    confirmed: Mapped[bool]
+    call_id: Mapped[str | None]
+    created_at: Mapped[Created]
+
+
+class ContainerRow(Table):
+    __tablename__ = "containers"
+    project_id: Mapped[str] = _child_of("projects.id", primary_key=True)
+    status: Mapped[ContainerStatus | None]
+    image: Mapped[str | None]
+    resources: Mapped[Resources | None]
+    image_id: Mapped[str | None]
+    container_id: Mapped[str | None]
+    network: Mapped[Network] = mapped_column(default="none")
+    failure_reason: Mapped[str | None]
+    action_id: Mapped[str | None]
+    """The start, stop or removal that is under way."""
+    changed_at: Mapped[Created]
+
+
+class SessionRow(Table):
+    __tablename__ = "sessions"
+    id: Mapped[Key]
+    project_id: Mapped[str] = _child_of("projects.id", index=True)
+    title: Mapped[str | None]
+    brief: Mapped[str | None]
+    status: Mapped[Literal["open", "closed"]]
+    opened_by: Mapped[str]
+    created_at: Mapped[Created]
+
+    @property
+    def branch(self) -> str:
+        return f"crewdock/{self.id}"
+
+
+class LogRow(Table):
+    """Its lock, held from the end of a transaction to the commit, puts events in commit order."""
+
+    __tablename__ = "logs"
+    session_id: Mapped[str] = _child_of("sessions.id", primary_key=True)
+    last_seq: Mapped[Count]
+
+
+class EventRow(Table):
+    __tablename__ = "events"
+    __table_args__ = (sa.Index("events_by_thread", "session_id", "thread", "seq"),)
+    session_id: Mapped[str] = _child_of("sessions.id", primary_key=True)
+    seq: Mapped[int] = mapped_column(sa.BigInteger, primary_key=True)
+    type: Mapped[str]
+    actor: Mapped[Actor]
+    payload: Mapped[Json]
+    thread: Mapped[str | None]
+    turn_id: Mapped[str | None] = mapped_column(index=True)
+    at: Mapped[datetime]
+
+
+class AgentRow(Table):
+    """An agent that is active in a session."""
+
+    __tablename__ = "agents"
+    session_id: Mapped[str] = _child_of("sessions.id", primary_key=True)
+    agent: Mapped[Key]
+    project_id: Mapped[str] = mapped_column(index=True)
+    handed_by: Mapped[str | None]
+    activated_at: Mapped[datetime]
+
+
+class TurnRow(Table):
+    """A live turn. Once it has ended, only the log remembers it."""
+
+    __tablename__ = "turns"
+    __table_args__ = (sa.Index("one_turn_per_agent", "session_id", "agent", unique=True),)
+    id: Mapped[Key]
+    project_id: Mapped[str]
+    session_id: Mapped[str] = _child_of("sessions.id")
+    agent: Mapped[str]
+    thread: Mapped[str]
+    task_id: Mapped[str | None]
+    kind: Mapped[TurnKind]
+    state: Mapped[TurnState]
+    fence: Mapped[Count]
+    writes: Mapped[Count]
+    """The number of the lease's last write."""
+    deaths: Mapped[Count]
+    engine: Mapped[str | None]
+    claim_id: Mapped[str | None]
+    awaited_action_id: Mapped[str | None]
+    deadline: Mapped[datetime]
+    """When the api next looks after it, unless it is suspended."""
+    created_at: Mapped[Created]
+
+
+class InputRow(Table):
+    """A kickoff, correction or message that waits for its agent's turn to end."""
+
+    __tablename__ = "inputs"
+    position: Mapped[int] = mapped_column(primary_key=True)
+    id: Mapped[str] = mapped_column(unique=True)
+    session_id: Mapped[str] = _child_of("sessions.id", index=True)
+    agent: Mapped[str]
+    thread: Mapped[str]
+    task_id: Mapped[str | None]
+    kind: Mapped[TurnKind]
+    text: Mapped[str]
+    by: Mapped[Actor]
+
+
+class SpendRow(Table):
+    """The sum of a thread's model calls. Each call is an event of its own."""
+
+    __tablename__ = "spend"
+    session_id: Mapped[str] = _child_of("sessions.id", primary_key=True)
+    thread: Mapped[Key]
+    project_id: Mapped[str] = mapped_column(index=True)
+    agent: Mapped[str]
+    calls: Mapped[Count]
+    unpriced_calls: Mapped[Count]
+    input_tokens: Mapped[Count]
+    output_tokens: Mapped[Count]
+    cost_usd: Mapped[float]
+
+
+class HandoffRow(Table):
+    __tablename__ = "handoffs"
+    id: Mapped[Key]
+    project_id: Mapped[str] = mapped_column(index=True)
+    session_id: Mapped[str] = _child_of("sessions.id", index=True)
+    from_agent: Mapped[str | None]
+    to_agent: Mapped[str]
+    status: Mapped[Literal["pending", "accepted", "superseded", "abandoned"]]
+    created_at: Mapped[Created]
+
+
+class ActionRow(Table):
+    __tablename__ = "actions"
+    id: Mapped[Key]
+    project_id: Mapped[str] = mapped_column(index=True)
+    session_id: Mapped[str] = _child_of("sessions.id", index=True)
+    task_id: Mapped[str | None]
+    turn_id: Mapped[str | None]
+    type: Mapped[ActionType]
+    status: Mapped[ActionStatus] = mapped_column(index=True)
+    proposed_by: Mapped[Actor]
+    payload: Mapped[Json]
+    summary: Mapped[str]
+    facts: Mapped[Facts]
+    decision: Mapped[Decision]
+    decided_by: Mapped[str | None]
+    effect: Mapped[Json | None]
+    """What its broker is asked to do, kept while it is executing."""
+    cancelled: Mapped[bool] = mapped_column(default=False)
+    result: Mapped[Json | None]
+    created_at: Mapped[Created]
+    started_at: Mapped[datetime | None]
+    ended_at: Mapped[datetime | None]
+
+    @property
+    def error(self) -> str:
+        return str((self.result or {}).get("error", ""))
+
+
+class CallRow(Table):
+    """The action that a tool call led to. Identical pending proposals share one."""
+
+    __tablename__ = "calls"
+    session_id: Mapped[str] = _child_of("sessions.id", primary_key=True)
+    call_id: Mapped[Key]
+    action_id: Mapped[str]
+
+
+class PlanRow(Table):
+    __tablename__ = "plans"
+    session_id: Mapped[str] = _child_of("sessions.id", primary_key=True)
+    agents: Mapped[int]
+    base: Mapped[str | None]
+    """The commit at which the session's branch began."""
+    head: Mapped[str | None]
+    last_task_id: Mapped[str | None]
+    delivered: Mapped[bool]
+
+
+class TaskRow(Table):
+    __tablename__ = "tasks"
+    id: Mapped[Key]
+    project_id: Mapped[str] = mapped_column(index=True)
+    session_id: Mapped[str] = _child_of("sessions.id", index=True)
+    position: Mapped[int]
+    title: Mapped[str]
+    description: Mapped[str]
+    module: Mapped[str]
+    agent: Mapped[str]
+    thread: Mapped[str]
+    depends_on: Mapped[list[str]]
+    status: Mapped[TaskStatus]
+    detail: Mapped[str | None]
+    step: Mapped[TaskStep]
+    under_way: Mapped[str | None]
+    """The action or input that is carrying out the step."""
+    instruction: Mapped[str | None]
+    """What the agent is told when it next works. None means a kickoff."""
+    step_if_waived: Mapped[TaskStep | None]
+    waived: Mapped[list[str]]
+    """The checks whose failure a maintainer accepted."""
+    base: Mapped[str | None]
+    commit: Mapped[str | None]
+    summary: Mapped[str | None]
+    corrections: Mapped[Count]
+    evidence: Mapped[Evidence]
+
+    @property
+    def branch(self) -> str:
+        return f"crewdock/task/{self.id}"
+
+
+class PullRequestRow(Table):
+    __tablename__ = "pull_requests"
+    id: Mapped[Key]
+    project_id: Mapped[str] = mapped_column(index=True)
+    session_id: Mapped[str] = _child_of("sessions.id", index=True)
+    kind: Mapped[Literal["infra", "code"]]
+    title: Mapped[str]
+    body: Mapped[str]
+    status: Mapped[PullRequestStatus]
+    detail: Mapped[str | None]
+    branch: Mapped[str]
+    base_branch: Mapped[str]
+    base: Mapped[str]
+    commit: Mapped[str]
+    number: Mapped[int | None]
+    url: Mapped[str | None]
+    corrections: Mapped[Count]
+    evidence: Mapped[Evidence]
+    created_at: Mapped[Created]
+
+
+class CommentRow(Table):
+    __tablename__ = "comments"
+    id: Mapped[Key]
+    pull_request_id: Mapped[str] = _child_of("pull_requests.id", index=True)
+    author: Mapped[str]
+    text: Mapped[str]
+    path: Mapped[str | None]
+    line: Mapped[int | None]
+    created_at: Mapped[Created]

@@ -1,0 +1,118 @@
+"""One transaction holds a use case's state change, its events and its outbox rows."""
+
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import sqlalchemy as sa
+from pydantic import BaseModel
+from sqlalchemy.ext.asyncio import AsyncSession
+
+from crewdock_api.record.columns import new_id, now
+from crewdock_api.record.tables import EventRow, LogRow, ProjectRow, Table
+from crewdock_contracts.base import SERVER, Actor, Empty
+from crewdock_contracts.errors import Refusal
+from crewdock_contracts.events import Entry, Payload
+from crewdock_contracts.subjects import Contract, In
+from crewdock_runtime.outbox import outbox
+from crewdock_runtime.tracing import trace_headers
+
+if TYPE_CHECKING:
+    from crewdock_api.context import Api
+
+T = TypeVar("T")
+R = TypeVar("R", bound=Table)
+M = TypeVar("M", bound=BaseModel)
+
+_logs = Table.metadata.tables[LogRow.__tablename__]
+_INSERT_EVENTS = Table.metadata.tables[EventRow.__tablename__].insert()
+_RESERVE_SEQS = (
+    _logs.update()
+    .where(_logs.c.session_id == sa.bindparam("session"))
+    .values(last_seq=_logs.c.last_seq + sa.bindparam("count"))
+    .returning(_logs.c.last_seq)
+)
+
+
+def view(model: type[M], row: object, /, **others: Any) -> M:
+    """A contract's type, from a row's columns of the same names."""
+    columns = {name: getattr(row, name) for name in model.model_fields if name not in others}
+    return model(**columns, **others)
+
+
+class Reader:
+    def __init__(self, api: "Api", sql: AsyncSession) -> None:
+        self.api = api
+        self.sql = sql
+
+    async def find(self, table: type[R], key: str | tuple[str, ...]) -> R | None:
+        return await self.sql.get(table, key)
+
+    async def get(self, table: type[R], key: str) -> R:
+        if (row := await self.sql.get(table, key)) is None:
+            what = table.__tablename__.removesuffix("s").replace("_", " ")
+            raise Refusal("not_found", f"There is no such {what}.")
+        return row
+
+    async def all(self, query: sa.Select[T]) -> Sequence[T]:
+        return (await self.sql.scalars(query)).all()
+
+    async def first(self, query: sa.Select[T]) -> T | None:
+        return (await self.sql.scalars(query.limit(1))).first()
+
+
+class Tx(Reader):
+    """Locks are taken in one order: the project, then turns, and last the logs."""
+
+    project: ProjectRow
+    """Set, and locked, in a transaction that `Api.project` began."""
+
+    def __init__(self, api: "Api", sql: AsyncSession) -> None:
+        super().__init__(api, sql)
+        self.entries: dict[str, list[tuple[Entry, str | None]]] = defaultdict(list)
+        self.last_seq: dict[str, int] = {}
+        self.outgoing: list[dict[str, Any]] = []
+        self.follow_ups: list[Callable[[], Awaitable[object]]] = []
+
+    def add(self, row: R) -> R:
+        self.sql.add(row)
+        return row
+
+    async def delete(self, row: Table) -> None:
+        await self.sql.flush()
+        await self.sql.delete(row)
+        await self.sql.flush()
+
+    def log(
+        self, session_id: str, payload: Payload, actor: Actor = SERVER, thread: str | None = None
+    ) -> None:
+        self.append(session_id, Entry.of(payload, actor, thread))
+
+    def append(self, session_id: str, entry: Entry, turn_id: str | None = None) -> None:
+        self.entries[session_id].append((entry, turn_id))
+
+    def send(self, contract: Contract[In, Empty], message: In) -> None:
+        """Through the outbox: it goes out if, and only if, this transaction commits."""
+        row = {"id": new_id("out"), "contract": contract.name, "body": message, "state": "waiting"}
+        self.outgoing.append({**row, "headers": trace_headers(), "created_at": now()})
+
+    def after_commit(self, work: Callable[[], Awaitable[object]]) -> None:
+        """For haste only. Whatever must happen needs a row that a sweep will find."""
+        self.follow_ups.append(work)
+
+    async def commit(self) -> None:
+        await self.sql.flush()
+        connection = await self.sql.connection()
+        if self.outgoing:
+            await connection.execute(outbox.insert(), self.outgoing)
+        for session_id, entries in sorted(self.entries.items()):
+            reserve = {"session": session_id, "count": len(entries)}
+            last = (await connection.execute(_RESERVE_SEQS, reserve)).scalar_one()
+            common = {"session_id": session_id, "at": now()}
+            rows = [
+                {**vars(entry), **common, "seq": seq, "turn_id": turn_id}
+                for seq, (entry, turn_id) in enumerate(entries, last - len(entries) + 1)
+            ]
+            await connection.execute(_INSERT_EVENTS, rows)
+            self.last_seq[session_id] = last
+        await self.sql.commit()

@@ -1,0 +1,1 @@
+"""Turns as leased rows: how they start, queue, change hands and end."""

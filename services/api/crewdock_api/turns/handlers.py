@@ -1,0 +1,141 @@
+"""What an engine may ask while it holds a turn."""
+
+import contextlib
+from collections.abc import AsyncIterator
+
+from crewdock_api.actions import pipeline
+from crewdock_api.actions.kind import Proposal
+from crewdock_api.actions.views import action_view, wait_for
+from crewdock_api.artifacts import recording
+from crewdock_api.context import Api
+from crewdock_api.delivery import work
+from crewdock_api.log import reading
+from crewdock_api.projects import brokers, repository
+from crewdock_api.record.tables import ActionRow, CallRow, SessionRow, TurnRow
+from crewdock_api.record.transaction import Tx
+from crewdock_api.turns import briefing, leases, lifecycle, waiting
+from crewdock_contracts import flow, queries, subjects, turns
+from crewdock_contracts.actions import Action
+from crewdock_contracts.base import Actor
+from crewdock_contracts.errors import Refusal, Unavailable
+
+_NEED_THE_REPOSITORY = ("open_infra_pr", "propose_execution_plan")
+
+
+async def _turn(api: Api, lease: turns.Lease) -> TurnRow:
+    async with api.read() as reader:
+        return await leases.held(reader, lease)
+
+
+@contextlib.asynccontextmanager
+async def _writing(api: Api, write: turns.Write) -> AsyncIterator[tuple[Tx, TurnRow]]:
+    """Stores the write under the project's lock, and keeps it even if the rest is refused.
+
+    So whatever is done inside must refuse before it changes anything.
+    """
+    refusal = None
+    async with api.project((await _turn(api, write.lease)).project_id) as tx:
+        turn, _ = await leases.store(tx, write)
+        try:
+            yield tx, turn
+        except Refusal as raised:
+            refusal = raised
+    if refusal:
+        raise refusal
+
+
+async def read_history(api: Api, request: turns.ReadHistory) -> turns.History:
+    async with api.read() as reader:
+        turn = await leases.held(reader, request.lease)
+        return await reading.history(reader, turn.session_id, request.thread, request.after_seq)
+
+
+async def read_context(api: Api, request: turns.Leased) -> turns.Context:
+    async with api.read() as reader:
+        return await briefing.context_of(reader, await leases.held(reader, request.lease))
+
+
+async def suspend(api: Api, request: turns.Suspend) -> turns.Suspended:
+    async with _writing(api, request) as (tx, turn):
+        suspended = waiting.suspend(tx, turn, await tx.get(ActionRow, request.action_id))
+    return turns.Suspended(suspended=suspended)
+
+
+async def release(api: Api, request: turns.Write) -> None:
+    async with _writing(api, request) as (tx, turn):
+        lifecycle.revoke_lease(tx, turn, tell_engine=False)
+        lifecycle.offer_to_engines(tx, turn)
+
+
+async def end_turn(api: Api, request: turns.EndTurn) -> None:
+    async with api.project((await _turn(api, request.lease)).project_id) as tx:
+        turn, _ = await leases.store(tx, request)
+        lifecycle.revoke_lease(tx, turn, tell_engine=False)
+        await lifecycle.end(tx, turn, request.error)
+
+
+async def record_artifact(api: Api, request: turns.RecordArtifact) -> turns.Artifact:
+    async with _writing(api, request) as (tx, turn):
+        return await recording.record(tx, turn, request)
+
+
+async def propose(api: Api, request: turns.Propose) -> Action:
+    if request.type in _NEED_THE_REPOSITORY:
+        await _try_to_import(api, (await _turn(api, request.lease)).project_id)
+    async with _writing(api, request) as (tx, turn):
+        action = await _action_of_call(tx, turn, request)
+    return await wait_for(api, action_view(action), request.wait_s)
+
+
+async def _try_to_import(api: Api, project_id: str) -> None:
+    """A failure is recorded with the project, and the proposal is then refused with it."""
+    try:
+        await repository.imported(api, project_id)
+    except Refusal as refusal:
+        if isinstance(refusal, Unavailable):
+            raise
+
+
+async def _action_of_call(tx: Tx, turn: TurnRow, request: turns.Propose) -> ActionRow:
+    if known := await tx.find(CallRow, (turn.session_id, request.call_id)):
+        return await tx.get(ActionRow, known.action_id)
+    agent = flow.declaration(turn.agent)
+    if agent is None or request.type not in agent.actions:
+        raise Refusal("forbidden", f"{turn.agent} cannot propose {request.type}.")
+    await work.pause_without_container(tx, turn)
+    proposal = Proposal(
+        session=await tx.get(SessionRow, turn.session_id),
+        type=request.type,
+        payload=recording.parse(tx.api.kinds[request.type].payload, request.payload),
+        by=Actor(kind="agent", id=turn.agent),
+        task_id=turn.task_id,
+        turn_id=turn.id,
+    )
+    action = await pipeline.propose(tx, proposal)
+    tx.add(CallRow(session_id=turn.session_id, call_id=request.call_id, action_id=action.id))
+    return action
+
+
+async def await_action(api: Api, request: turns.AwaitAction) -> Action:
+    async with api.read() as reader:
+        turn = await leases.held(reader, request.lease)
+        action = await reader.get(ActionRow, request.action_id)
+    if action.session_id != turn.session_id:
+        raise Refusal("not_found", "There is no such action.")
+    return await wait_for(api, action_view(action), request.wait_s)
+
+
+async def look_around(api: Api, request: turns.LookAround) -> queries.Text:
+    turn = await _turn(api, request.lease)
+    project = await repository.imported(api, turn.project_id)
+    site = brokers.site_of(api, project)
+    look = queries.Look(site=site, query=request.query, checkout=turn.task_id)
+    return await brokers.ask(api, project, subjects.LOOK, look)
+
+
+async def validate_file(api: Api, request: turns.ValidateFile) -> queries.Checks:
+    async with api.project((await _turn(api, request.lease)).project_id) as tx:
+        await brokers.require(tx)
+    return await brokers.ask(
+        api, tx.project, subjects.VALIDATE, queries.Validate(file=request.file)
+    )

@@ -1,0 +1,60 @@
+"""Every tool call gets exactly one result, also when its turn is cut short."""
+
+from collections.abc import Sequence
+
+from crewdock_api.record.tables import ActionRow, CallRow, TurnRow
+from crewdock_api.record.transaction import Tx
+from crewdock_contracts.events import Entry, ToolCall, ToolResult, ToolStatus
+from crewdock_contracts.limits import MODEL_OUTPUT_BYTES
+from crewdock_runtime.text import cap
+
+
+async def missing_results(tx: Tx, turn: TurnRow, entries: Sequence[Entry]) -> list[Entry]:
+    answered = {entry.payload["call_id"] for entry in entries if entry.type == ToolResult.TYPE}
+    return [
+        await _result_for(tx, turn, entry)
+        for entry in entries
+        if entry.type == ToolCall.TYPE and entry.payload["call_id"] not in answered
+    ]
+
+
+async def _result_for(tx: Tx, turn: TurnRow, entry: Entry) -> Entry:
+    call = ToolCall.model_validate(entry.payload)
+    link = await tx.find(CallRow, (turn.session_id, call.call_id))
+    action = await tx.find(ActionRow, link.action_id) if link else None
+    status, content = what_became_of(action)
+    result = ToolResult(
+        call_id=call.call_id,
+        tool=call.tool,
+        origin=call.origin,
+        status=status,
+        content=cap(content, MODEL_OUTPUT_BYTES),
+        action_id=action.id if action else None,
+    )
+    return Entry.of(result, entry.actor, entry.thread)
+
+
+def what_became_of(action: ActionRow | None) -> tuple[ToolStatus, str]:
+    if action is None:
+        return "not_started", "Not started: the turn ended before this call ran."
+    result = action.result or {}
+    match action.status:
+        case "pending":
+            return "not_started", "Not started: the turn ended while this waited for approval."
+        case "executing" if action.cancelled:
+            return "interrupted", "Interrupted while it ran. Its output is not known."
+        case "executing":
+            return "unknown", "Unknown: the turn ended while this was still being carried out."
+        case "executed" if result.get("interrupted"):
+            return (
+                "interrupted",
+                f"Interrupted while it ran. Its output so far:\n{result['output']}",
+            )
+        case "executed" if action.type == "terminal":
+            return "ok", f"Exit code {result['exit_code']}.\n{result['output']}"
+        case "executed":
+            return "ok", f"Done: {action.summary}"
+        case "failed" if action.cancelled:
+            return "not_started", "Not started: it was stopped before it ran."
+        case status:
+            return status, f"{status.capitalize()}: {action.error}"

@@ -1,0 +1,79 @@
+"""Finds turns whose engine has died, or that no engine has heard of."""
+
+import contextlib
+import time
+
+import sqlalchemy as sa
+
+from crewdock_api.context import Api
+from crewdock_api.record.columns import now
+from crewdock_api.record.tables import TurnRow
+from crewdock_api.record.transaction import Tx
+from crewdock_api.turns import lifecycle, stopping
+from crewdock_contracts.errors import Refusal
+from crewdock_contracts.events import AgentError
+from crewdock_contracts.limits import ENGINE_DEATHS
+from crewdock_contracts.turns import HEARTBEAT_SECONDS
+
+INTERVAL_SECONDS = 1
+
+_INTERRUPTED = AgentError(
+    reason="turn_interrupted",
+    message="The engine that ran this turn stopped answering. The turn goes on from the log.",
+    origin="infra",
+)
+_GIVEN_UP = AgentError(
+    reason="turn_abandoned",
+    message=f"{ENGINE_DEATHS} engines in a row died on this turn without finishing a step.",
+    origin="infra",
+)
+
+
+class Recovery:
+    def __init__(self, api: Api) -> None:
+        self._api = api
+        self._last_look = self._able_since = time.monotonic()
+
+    async def look(self) -> None:
+        overdue = sa.select(TurnRow).where(TurnRow.deadline < now(), TurnRow.state != "suspended")
+        async with self._api.read() as reader:
+            turns = await reader.all(overdue)
+        if not self._could_have_heard():
+            return
+        has_engine = bool(self._api.roster.present("engine"))
+        for turn in turns:
+            if has_engine or turn.state != "pending":
+                with contextlib.suppress(Refusal):
+                    async with self._api.project(turn.project_id) as tx:
+                        await _look_after(tx, turn.id)
+
+    def _could_have_heard(self) -> bool:
+        """While this api, the bus or the database was away, no engine could renew a lease."""
+        moment = time.monotonic()
+        if not self._api.bus.connected or moment - self._last_look > 2 * HEARTBEAT_SECONDS:
+            self._able_since = moment
+        self._last_look = moment
+        return moment - self._able_since > 2 * HEARTBEAT_SECONDS
+
+
+async def _look_after(tx: Tx, turn_id: str) -> None:
+    turn = await lifecycle.locked_turn(tx, turn_id)
+    if turn is None or turn.deadline >= now():
+        return
+    match turn.state:
+        case "stopping":
+            await lifecycle.end(tx, turn, stopping.STOPPED)
+        case "pending":
+            lifecycle.offer_to_engines(tx, turn)
+        case "running":
+            await _take_from_the_dead(tx, turn)
+
+
+async def _take_from_the_dead(tx: Tx, turn: TurnRow) -> None:
+    turn.deaths += 1
+    if turn.deaths >= ENGINE_DEATHS:
+        await stopping.cancel_commands(tx, turn)
+        await lifecycle.end(tx, turn, _GIVEN_UP)
+    else:
+        lifecycle.note(tx, turn, _INTERRUPTED)
+        lifecycle.offer_to_engines(tx, turn)

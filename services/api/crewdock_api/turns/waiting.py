@@ -1,0 +1,43 @@
+"""A turn that waits for a decision holds no engine."""
+
+import sqlalchemy as sa
+
+from crewdock_api.record.tables import ActionRow, TurnRow
+from crewdock_api.record.transaction import Tx
+from crewdock_api.turns import lifecycle, stopping
+from crewdock_api.turns.open_calls import what_became_of
+from crewdock_contracts import flow
+from crewdock_contracts.events import AgentNote, AgentStatus
+from crewdock_contracts.limits import MODEL_OUTPUT_BYTES
+from crewdock_runtime.text import cap
+
+
+def suspend(tx: Tx, turn: TurnRow, action: ActionRow) -> bool:
+    """Decisions take the project's lock too, so one cannot slip in between the look and this."""
+    if action.status != "pending":
+        return False
+    lifecycle.revoke_lease(tx, turn, tell_engine=False)
+    turn.state, turn.awaited_action_id = "suspended", action.id
+    lifecycle.note(tx, turn, AgentStatus(status="awaiting_approval"))
+    return True
+
+
+async def resume(tx: Tx, action: ActionRow) -> None:
+    query = sa.select(TurnRow).filter_by(session_id=action.session_id, awaited_action_id=action.id)
+    for turn in await tx.all(query.filter_by(state="suspended").with_for_update()):
+        lifecycle.note(tx, turn, AgentStatus(status="working"))
+        lifecycle.offer_to_engines(tx, turn)
+
+
+async def tell_proposer(tx: Tx, action: ActionRow) -> None:
+    """A turn that awaits the action reads its end for itself. Any other agent gets a note."""
+    if action.turn_id is None or not (action.cancelled or action.decided_by):
+        return
+    turn = await lifecycle.locked_turn(tx, action.turn_id)
+    agent = flow.declaration(action.proposed_by.id)
+    if turn and turn.state == "stopping":
+        await lifecycle.end(tx, turn, stopping.STOPPED)
+    elif action.decided_by and not (turn and agent and agent.suspends):
+        text = f"A person decided on your proposal ({action.summary}). {what_became_of(action)[1]}"
+        thread = action.task_id or action.proposed_by.id
+        tx.log(action.session_id, AgentNote(text=cap(text, MODEL_OUTPUT_BYTES)), thread=thread)
