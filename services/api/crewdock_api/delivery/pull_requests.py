@@ -96,7 +96,7 @@ async def _evidence(tx: Tx, plan: PlanRow, merged: Sequence[TaskRow]) -> Evidenc
 def _before(base: str, merged: Sequence[TaskRow]) -> list[Check]:
     """Each module's tests before its first task, which may have started after another's merge."""
     reports = [(task.module, task.evidence.base) for task in merged if task.evidence.base]
-    first = dict(sorted(reports[::-1], key=lambda found: found[1].commit == base))
+    first = dict(reversed(reports)) | {name: r for name, r in reports if r.commit == base}
     later = "Run at {}, where this module's first task started.\n{}"
     return [
         check
