@@ -9,11 +9,12 @@ WEB_SOURCES := $(shell find apps/web -name node_modules -prune -o -type f -print
 HAS_WEB := $(wildcard apps/web/package.json)
 HAS_NPM := $(shell command -v npm)
 
-.PHONY: help demo test lint lint-python lint-web test-web test-python web pins
+.PHONY: help bench demo test lint lint-python lint-web test-web test-python web pins
+.PHONY: contracts contracts-release
 .NOTPARALLEL:
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-18s %s\n", $$1, $$2 }' Makefile
 
 demo: .venv/.runtime $(if $(HAS_NPM),web) ## Take a sample project to a tested branch (scripted model)
 	@tools/install demo-programs
@@ -41,6 +42,20 @@ test-python: .venv/.dev web ## Run pytest; PYTEST_ARGS picks the tests
 	tools/with-docker $(BIN)/pytest $(PYTEST_ARGS)
 
 web: $(if $(HAS_WEB),$(WEB_BUILD)) ## Build the web app into the api's package
+
+contracts: | $(BIN)/python ## Write the OpenAPI and AsyncAPI documents in docs/reference
+	$(BIN)/python tools/contracts.py docs/reference
+
+contracts-release: contracts ## At a release: later changes must stay compatible with these
+	$(BIN)/python tools/contracts.py tests/contract/released
+
+$(BIN)/python:
+	@tools/install python
+
+bench: .venv/.dev ## Measure against LangGraph and bare Docker; MEASURES picks some
+	@tools/install demo-programs
+	@tools/install peer
+	tools/with-docker $(BIN)/python -m bench $(MEASURES)
 
 pins: ## Bring constraints.txt in line with pyproject.toml, keeping the pins that still fit
 	@tools/install pins $(PINS_ARGS)

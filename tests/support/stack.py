@@ -25,6 +25,7 @@ class Process:
 
     def __init__(self, service, environment, log_file):
         self.service = service
+        self.command = [sys.executable, "-m", "crewdock_cli", "serve", service]
         self.health_port = free_port()
         self.environment = {**environment, "CREWDOCK_HEALTH_PORT": str(self.health_port)}
         self.log_file = log_file
@@ -41,7 +42,7 @@ class Process:
     def launch(self):
         with self.log_file.open("ab") as log:
             self.popen = subprocess.Popen(
-                [sys.executable, "-m", "crewdock_cli", "serve", self.service],
+                self.command,
                 env=self.environment,
                 stdin=subprocess.DEVNULL,
                 stdout=log,

@@ -1,0 +1,1 @@
+"""Crewdock beside its peer and its floors, in one run. The model is scripted."""

@@ -1,0 +1,62 @@
+"""LangGraph, in a process of its own: `python -m bench.peer DATABASE_URL MODEL_URL`.
+
+Each line of input names threads. It runs a turn in all of them at once, and prints the seconds.
+"""
+
+import asyncio
+import sys
+import time
+
+import uvloop
+from langchain_core.messages import SystemMessage
+from langchain_core.tools import tool
+from langchain_openai import ChatOpenAI
+from langgraph.checkpoint.postgres.aio import AsyncPostgresSaver
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode, tools_condition
+from psycopg.rows import dict_row
+from psycopg_pool import AsyncConnectionPool
+
+from bench import workload
+
+
+@tool
+async def look_up(page: int) -> str:
+    """Look up a page."""
+    return workload.PAGE
+
+
+def build(model_url, checkpointer):
+    chat = ChatOpenAI(model="scripted", base_url=model_url, api_key="none", streaming=True)
+    model = chat.bind_tools([look_up])
+
+    async def ask(state):
+        return {
+            "messages": [await model.ainvoke([SystemMessage(workload.PROMPT), *state["messages"]])]
+        }
+
+    graph = StateGraph(MessagesState).add_node("model", ask).add_node("tools", ToolNode([look_up]))
+    graph.add_edge(START, "model").add_conditional_edges("model", tools_condition)
+    return graph.add_edge("tools", "model").compile(checkpointer=checkpointer)
+
+
+async def turn(graph, thread):
+    config = {"configurable": {"thread_id": thread}, "recursion_limit": 4 * workload.STEPS}
+    state = await graph.ainvoke({"messages": [("user", workload.WORK)]}, config, durability="sync")
+    assert len(state["messages"]) % (2 * workload.STEPS) == 0
+
+
+async def serve(database_url, model_url):
+    options = {"autocommit": True, "prepare_threshold": 0, "row_factory": dict_row}
+    async with AsyncConnectionPool(database_url, min_size=10, kwargs=options, open=False) as pool:
+        checkpointer = AsyncPostgresSaver(pool)
+        await checkpointer.setup()
+        graph = build(model_url, checkpointer)
+        while line := await asyncio.to_thread(sys.stdin.readline):
+            began = time.perf_counter()
+            await asyncio.gather(*(turn(graph, thread) for thread in line.split()))
+            print(time.perf_counter() - began, flush=True)
+
+
+if __name__ == "__main__":
+    uvloop.run(serve(*sys.argv[1:]))

@@ -1,0 +1,128 @@
+"""What is measured: the four services and the peer, on one Postgres and one scripted model."""
+
+import asyncio
+import contextlib
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench.workload import WORK
+from crewdock_runtime.nats_config import server_config
+from tests.support.crew import Project, ok
+from tests.support.postgres import PostgresServer
+from tests.support.server import free_port
+from tests.support.stack import Stack
+
+PEER_PYTHON = Path(".venv-peer/bin/python")
+
+
+@contextlib.contextmanager
+def running(*command, **options):
+    with subprocess.Popen(command, text=True, **options) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+class LocalNats(contextlib.ExitStack):
+    """The program itself, as `crewdock up` runs it."""
+
+    def __init__(self, folder, passwords):
+        super().__init__()
+        address, self._config = f"127.0.0.1:{free_port()}", folder / "nats.conf"
+        self._config.write_text(server_config(passwords, address, str(folder / "nats")))
+        self.url = f"nats://{address}"
+
+    def __enter__(self):
+        self.enter_context(running("nats-server", "-c", self._config, stderr=subprocess.DEVNULL))
+        return self
+
+
+class BenchStack(Stack):
+    def __init__(self, folder, model_url, database_url):
+        model = {"CREWDOCK_MODEL": "openai:scripted", "CREWDOCK_MODEL_BASE_URL": model_url}
+        super().__init__(folder, model, database_url, CREWDOCK_MODEL_STALL_SECONDS=3600)
+        self.nats = LocalNats(folder, self.passwords)
+
+    def _new(self, service):
+        process = super()._new(service)
+        if service == "engine":
+            process.command = [sys.executable, "-m", "bench.engine"]
+        return process
+
+    def memory_mb(self):
+        """The resident sets of the four services, added up. Shared pages count each time."""
+        pids = ",".join(str(process.popen.pid) for process in self.processes)
+        sizes_kib = subprocess.check_output(["ps", "-o", "rss=", "-p", pids], text=True).split()
+        return sum(map(int, sizes_kib)) * 1024 / 1e6
+
+
+@dataclass
+class Rig:
+    stack: BenchStack
+    peer: subprocess.Popen
+
+    async def project(self):
+        created = ok(await self.stack.http.post("/projects", json={"name": "Bench"}))
+        project = Project(self.stack.http, created["id"])
+        ok(await project.post("/repository"))
+        return project
+
+    async def peer_turns(self, *threads):
+        print(*threads, file=self.peer.stdin, flush=True)
+        return float(await asyncio.to_thread(self.peer.stdout.readline))
+
+
+@contextlib.asynccontextmanager
+async def following(session):
+    """Gives `until(marker)`, which waits on the session's stream for an event with that text."""
+    path, after = f"{session.path}/events/stream", (await session.get())["last_seq"]
+    async with session.http.stream("GET", path, params={"after": after}) as stream:
+        lines = stream.aiter_lines()
+
+        async def until(marker):
+            async for line in lines:
+                if marker in line:
+                    return json.loads(line.removeprefix("data: "))
+            raise AssertionError(f"The stream ended before {marker}.")
+
+        yield until
+
+
+async def turns(*sessions, text=WORK):
+    """Seconds from sending a message in every session until a client sees the last turn end."""
+    async with contextlib.AsyncExitStack() as streams:
+        waits = [await streams.enter_async_context(following(session)) for session in sessions]
+
+        async def turn(session, until):
+            ok(await session.send("architect", text))
+            assert (await until('"type":"agent.done"'))["payload"]["outcome"] == "completed"
+
+        return await seconds(asyncio.gather(*map(turn, sessions, waits)))
+
+
+async def seconds(work):
+    began = time.perf_counter()
+    await work
+    return time.perf_counter() - began
+
+
+@contextlib.asynccontextmanager
+async def rig():
+    async with contextlib.AsyncExitStack() as held:
+        folder = Path(held.enter_context(tempfile.TemporaryDirectory(prefix="crewdock-bench-")))
+        postgres = held.enter_context(PostgresServer(durable=True))
+        ours, theirs = (held.enter_context(postgres.fresh_database()) for _ in range(2))
+        port = free_port()
+        model_url = f"http://127.0.0.1:{port}"
+        held.enter_context(running(sys.executable, "-m", "bench.model", str(port)))
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        peer = held.enter_context(
+            running(PEER_PYTHON, "-m", "bench.peer", theirs, model_url, **pipes)
+        )
+        yield Rig(await held.enter_async_context(BenchStack(folder, model_url, ours)), peer)
