@@ -1,0 +1,69 @@
+"""`demo` and `run` when no services are up."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.e2e.cli.harness import GOOD_WORK, PLAN, fetch_as_told, git
+from tests.support import images
+from tests.support.model import Call
+
+
+def sample_tests_pass(folder):
+    return subprocess.run([sys.executable, "-m", "unittest"], cwd=folder).returncode == 0
+
+
+async def test_the_demo_ends_with_a_branch_whose_tests_pass_and_no_sandbox(cli):
+    output = await cli.ok("demo", CREWDOCK_DEMO_IMAGE=images.PYTHON)
+
+    assert "the model in this demo is scripted" in output
+    assert "Infra pull request open" in output
+    assert output.index("tests (bill) failed") < output.index("Task merged: Make the shares")
+    assert cli.sandboxes() == []
+    sample = Path(re.search(r"The sample is at (.*)\.", output)[1])
+    git(sample, "switch", fetch_as_told(sample, output))
+    assert git(sample, "diff", "--name-only", "main").split() == [
+        *("tabsplit/bill.py", "tabsplit/cli.py", "tests/test_bill.py", "tests/test_cli.py")
+    ]
+    assert sample_tests_pass(sample)
+
+
+async def test_without_docker_run_and_doctor_say_what_to_do(cli, repository, tmp_path):
+    no_engine = {"DOCKER_HOST": f"unix://{tmp_path}/absent.sock"}
+
+    for command in (["run", repository, "Greet in French", "--yes"], ["doctor"]):
+        ended = await cli(*command, **no_engine)
+
+        assert ended.code == 1
+        assert "No Docker engine answers. Start Docker" in ended.output
+
+
+async def test_without_a_model_the_draft_brings_a_container_up_and_a_model_can_finish(
+    cli, repository, model, model_server
+):
+    (repository / ".devcontainer.json").write_text(f'{{"image": "{images.BUSYBOX}"}}')
+    git(repository, "add", ".")
+    git(repository, "commit", "-m", "Name an image")
+    run = ("run", repository, "Greet in French", "--yes", "--mode", "mounted")
+
+    ended = await cli(*run)
+
+    assert ended.code == 1
+    assert "This draft comes from .devcontainer.json" in ended.output
+    assert "dev work needs a model" in ended.output
+    assert [sandbox.status for sandbox in cli.sandboxes()] == ["running"]
+
+    module = re.search(r"Module (\S+)", ended.output)[1]
+    task = {**PLAN.arguments["tasks"][0], "module": module}
+    model.script("dev-lead", Call(PLAN.name, {"tasks": [task]}))
+    model.script(f"dev-{module}", *GOOD_WORK)
+
+    output = await cli.ok(
+        *run, "--resume", **{**model_server.environment, "CREWDOCK_MODEL": model.name}
+    )
+
+    assert "untested" in output
+    branch = re.search(r"Branch: (\S+)", output)[1]
+    assert git(repository, "show", f"{branch}:greeting") == "bonjour"
+    assert (repository / "greeting").read_text() == "hello\n"

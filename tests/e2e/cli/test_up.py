@@ -1,0 +1,106 @@
+import asyncio
+import os
+import shutil
+import signal
+import stat
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.e2e.cli.harness import DEADLINE_S
+from tests.support import images
+
+SECRETS = {
+    "ANTHROPIC_API_KEY": "model-key-for-the-engine",
+    "CREWDOCK_FORGE_TOKEN": "forge-token-for-the-broker",
+    "UNRELATED_SECRET": "secret-for-nobody",
+}
+
+
+def processes():
+    """The id, parent and command line of each that is not a zombie."""
+    listing = subprocess.check_output(["ps", "-Aww", "-o", "pid=,ppid=,state=,args="], text=True)
+    rows = [line.split(None, 3) for line in listing.splitlines()]
+    return [(int(pid), int(parent), args) for pid, parent, state, args in rows if state[0] != "Z"]
+
+
+def children_of(up):
+    return {pid: args for pid, parent, args in processes() if parent == up.process.pid}
+
+
+def services_of(up):
+    return {args.split()[-1]: pid for pid, args in children_of(up).items() if " serve " in args}
+
+
+def survivors(pids):
+    return [args for pid, _, args in processes() if pid in pids]
+
+
+def environment_of(pid):
+    return Path(f"/proc/{pid}/environ").read_text()
+
+
+async def eventually(holds):
+    async with asyncio.timeout(DEADLINE_S):
+        while not holds():  # noqa: ASYNC110
+            await asyncio.sleep(0.2)
+
+
+@pytest.mark.skipif(not Path("/proc").is_dir(), reason="reads environments from /proc")
+async def test_up_keeps_secrets_apart_restarts_a_service_and_stops_on_sigterm(cli):
+    cli.home.mkdir()
+    (cli.home / ".env").write_text("".join(f"{name}={value}\n" for name, value in SECRETS.items()))
+    up = await cli.start("up", "--port", 0)
+    code = (await up.until(r"/login#(\S+)\n"))[1]
+    await up.until("warning: No model is configured")
+    services = services_of(up)
+
+    holders = {
+        name: [service for service, pid in services.items() if value in environment_of(pid)]
+        for name, value in SECRETS.items()
+    }
+    assert list(holders.values()) == [["engine"], ["broker"], []]
+    assert all(f"=nats://{name}:" in environment_of(pid) for name, pid in services.items())
+    assert stat.S_IMODE((cli.home / "nats.conf").stat().st_mode) == 0o600
+    async with cli.http() as http:
+        assert (await http.post("/login", json={"token": code})).is_success
+    assert "already running" in (await cli("up", "--port", 0)).output
+
+    os.kill(services["engine"], signal.SIGKILL)
+    await up.until("engine died")
+    await eventually(lambda: (cli.home / "logs/engine.log").read_text().count('"started"') == 2)
+
+    children = children_of(up)
+    up.process.terminate()
+    assert (await up.ended()).code == 0
+    assert survivors(children) == []
+    assert "Crewdock is not running" in (await cli("projects")).output
+
+
+async def test_nats_runs_from_its_image_and_nothing_outlives_a_killed_up(
+    cli, tmp_path, docker_client
+):
+    programs = tmp_path / "programs"
+    programs.mkdir()
+    for program in ("docker", "git"):
+        (programs / program).symlink_to(shutil.which(program))
+    up = await cli.start("up", "--port", 0, PATH=str(programs), CREWDOCK_NATS_IMAGE=images.NATS)
+    await up.until(f"(?s)NATS runs from the image {images.NATS}.*Crewdock is up")
+    children = children_of(up)
+    [container] = [args.split()[-1] for args in children.values() if args.startswith("docker")]
+    assert len(services_of(up)) == 4
+
+    up.process.kill()
+
+    await eventually(lambda: not survivors(children))
+    await eventually(
+        lambda: not docker_client.api.containers(all=True, filters={"name": container})
+    )
+
+
+async def test_a_service_with_a_bad_setting_stops_up_with_the_variable_named(cli):
+    ended = await cli("up", "--port", 0, CREWDOCK_SWEEP_SECONDS="often")
+
+    assert ended.code == 1
+    assert "engine did not start: CREWDOCK_SWEEP_SECONDS: " in ended.output
