@@ -1,0 +1,64 @@
+"""The published documents describe the code, and break nobody who relies on the last release."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from crewdock_contracts.subjects import CONTRACTS
+from tests.contract.compatibility import bus_breaks, http_breaks
+from tools import contracts
+
+REFERENCE = Path(__file__).parents[2] / "docs" / "reference"
+RELEASED = Path(__file__).with_name("released")
+CHECKERS = {"openapi.json": http_breaks, "asyncapi.json": bus_breaks}
+
+
+@pytest.fixture(scope="module")
+def documents():
+    return contracts.documents()
+
+
+def references(node):
+    if isinstance(node, dict):
+        yield from filter(None, [node.get("$ref")])
+        node = list(node.values())
+    for child in node if isinstance(node, list) else []:
+        yield from references(child)
+
+
+@pytest.mark.parametrize("name", CHECKERS)
+def test_the_committed_document_is_current(documents, name):
+    current = (REFERENCE / name).read_text(encoding="utf-8") == documents[name]
+
+    assert current, f"docs/reference/{name} is out of date. Run `make contracts`."
+
+
+@pytest.mark.parametrize("name", CHECKERS)
+def test_nothing_breaks_a_client_or_peer_of_the_last_release(documents, name):
+    released = json.loads((RELEASED / name).read_bytes())
+
+    assert list(CHECKERS[name](released, json.loads(documents[name]))) == []
+
+
+@pytest.mark.parametrize("name", CHECKERS)
+def test_every_reference_leads_somewhere(documents, name):
+    document = json.loads(documents[name])
+
+    for reference in set(references(document)):
+        target = document
+        for step in reference.removeprefix("#/").split("/"):
+            assert step in target, reference
+            target = target[step]
+
+
+def test_every_subject_is_described_with_its_senders_receiver_and_delivery(documents):
+    operations = json.loads(documents["asyncapi.json"])["operations"]
+
+    assert {
+        name: (tuple(o["x-senders"]), o["x-receiver"], o["x-delivery"], "reply" in o)
+        for name, o in operations.items()
+    } == {
+        n: (c.senders, c.receiver, c.delivery, c.delivery == "request")
+        for n, c in CONTRACTS.items()
+    }
