@@ -57,6 +57,8 @@ async def propose_action(
     if kind.server_only:
         raise Refusal("invalid", f"type: {body.type} is a step that only the server takes.")
     payload = parse(kind.payload, body.payload)
+    if body.type in repository.NEEDED_BY:
+        await repository.try_to_import(call.api, call.project_id)
     async with call.transaction() as tx:
         session = await require_open(tx, session_id)
         action = await pipeline.propose(tx, Proposal(session, body.type, payload, call.actor))

@@ -17,13 +17,15 @@ from crewdock_contracts.errors import Refusal
 from crewdock_contracts.events import (
     AgentError,
     AgentResponse,
+    DelegationEnded,
+    DelegationStarted,
     Entry,
     Notice,
     StartAttempted,
     ToolCall,
     TurnKind,
 )
-from crewdock_contracts.flow import DEV_LEAD, INFRA
+from crewdock_contracts.flow import DEV_LEAD, INFRA, INFRA_WORKFLOWS
 from crewdock_contracts.turns import Checked, CheckProject
 
 _SENTENCES: dict[Notice, str] = {
@@ -66,10 +68,14 @@ async def _maybe_due(api: Api) -> Sequence[str]:
 
 
 async def close_turn(
-    tx: Tx, turn: TurnRow, entries: Sequence[Entry], _error: AgentError | None
+    tx: Tx, turn: TurnRow, entries: Sequence[Entry], error: AgentError | None
 ) -> None:
     if turn.agent != INFRA:
         return
+    logged = {entry.type for entry in entries}
+    if error and DelegationStarted.TYPE in logged and DelegationEnded.TYPE not in logged:
+        ended = DelegationEnded(to_agent=INFRA_WORKFLOWS, outcome="failed", detail=error.message)
+        note(tx, turn, ended)
     if not await _is_up_or_asked_for(tx) and (response := closing_notice(turn.kind, entries)):
         note(tx, turn, response)
     await offer_dev_lead(tx)

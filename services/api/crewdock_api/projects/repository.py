@@ -13,6 +13,8 @@ from crewdock_contracts.events import RepositoryFailed, RepositoryReady
 from crewdock_contracts.queries import About, Compare, Diff, Repository
 from crewdock_contracts.subjects import COMPARE, ENSURE_REPOSITORY
 
+NEEDED_BY = ("open_infra_pr", "propose_execution_plan")
+
 
 def ensure_later(tx: Tx, session_id: str) -> None:
     tx.project.import_for_session = session_id
@@ -39,6 +41,15 @@ async def imported(api: Api, project_id: str) -> ProjectRow:
     async with api.read() as reader:
         project = await reader.get(ProjectRow, project_id)
     return project if project.imported else await ensure(api, project_id)
+
+
+async def try_to_import(api: Api, project_id: str) -> None:
+    """A failure is recorded with the project, and the proposal is then refused with it."""
+    try:
+        await imported(api, project_id)
+    except Refusal as refusal:
+        if isinstance(refusal, Unavailable):
+            raise
 
 
 def require(project: ProjectRow) -> Repository:

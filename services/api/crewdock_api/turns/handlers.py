@@ -17,9 +17,7 @@ from crewdock_api.turns import briefing, leases, lifecycle, waiting
 from crewdock_contracts import flow, queries, subjects, turns
 from crewdock_contracts.actions import Action
 from crewdock_contracts.base import Actor
-from crewdock_contracts.errors import Refusal, Unavailable
-
-_NEED_THE_REPOSITORY = ("open_infra_pr", "propose_execution_plan")
+from crewdock_contracts.errors import Refusal
 
 
 async def _turn(api: Api, lease: turns.Lease) -> TurnRow:
@@ -80,20 +78,11 @@ async def record_artifact(api: Api, request: turns.RecordArtifact) -> turns.Arti
 
 
 async def propose(api: Api, request: turns.Propose) -> Action:
-    if request.type in _NEED_THE_REPOSITORY:
-        await _try_to_import(api, (await _turn(api, request.lease)).project_id)
+    if request.type in repository.NEEDED_BY:
+        await repository.try_to_import(api, (await _turn(api, request.lease)).project_id)
     async with _writing(api, request) as (tx, turn):
         action = await _action_of_call(tx, turn, request)
     return await wait_for(api, action_view(action), request.wait_s)
-
-
-async def _try_to_import(api: Api, project_id: str) -> None:
-    """A failure is recorded with the project, and the proposal is then refused with it."""
-    try:
-        await repository.imported(api, project_id)
-    except Refusal as refusal:
-        if isinstance(refusal, Unavailable):
-            raise
 
 
 async def _action_of_call(tx: Tx, turn: TurnRow, request: turns.Propose) -> ActionRow:

@@ -21,7 +21,14 @@ ANNOUNCE_AGAIN = timedelta(seconds=5)
 
 _READ_AT_THE_END = [
     payload.TYPE
-    for payload in (events.ToolCall, events.ToolResult, events.StartAttempted, events.TaskReported)
+    for payload in (
+        events.DelegationEnded,
+        events.DelegationStarted,
+        events.StartAttempted,
+        events.TaskReported,
+        events.ToolCall,
+        events.ToolResult,
+    )
 ]
 _LIVE = (
     sa.select(TurnRow)
