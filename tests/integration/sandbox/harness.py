@@ -1,13 +1,10 @@
 """A real broker process, driven over real NATS by its contracts, in the api's place."""
 
 import asyncio
-import inspect
 import os
 import secrets
 import sys
 from collections import defaultdict
-
-import pytest
 
 from crewdock_broker.sandbox import spec
 from crewdock_contracts import effects, subjects
@@ -16,22 +13,9 @@ from crewdock_contracts.architecture import Resources
 from crewdock_contracts.queries import About, Look
 from crewdock_runtime.bus import Bus
 from tests.support import images
+from tests.support.waiting import eventually
 
-DEADLINE_S = 120
 BROKER = (sys.executable, "-c", "from crewdock_broker.main import main; main()")
-
-
-async def until(check, what="the condition"):
-    """Returns the first true value of `check`, which may be a coroutine function."""
-    try:
-        async with asyncio.timeout(DEADLINE_S):
-            while True:
-                value = check()
-                if value := (await value if inspect.isawaitable(value) else value):
-                    return value
-                await asyncio.sleep(0.05)
-    except TimeoutError:
-        pytest.fail(f"Waited in vain for {what}.")
 
 
 class Listener:
@@ -59,7 +43,9 @@ class Listener:
         ]
 
     async def next(self, contract, count=1, **facts):
-        await until(lambda: len(self.of(contract, **facts)) >= count, f"{contract.name} {facts}")
+        await eventually(
+            lambda: len(self.of(contract, **facts)) >= count, f"{contract.name} {facts}"
+        )
         return self.of(contract, **facts)[count - 1]
 
     def _keeper(self, contract):
@@ -99,7 +85,9 @@ class BrokerProcess:
         self.api.heard[subjects.PRESENCE.name].clear()
         self.process = await asyncio.create_subprocess_exec(*BROKER, env=self.environment)
         kept = self.directory / "data/broker/id"
-        self.id = await until(lambda: kept.exists() and kept.read_text().strip(), "a broker id")
+        self.id = await eventually(
+            lambda: kept.exists() and kept.read_text().strip(), "a broker id"
+        )
         self.presence = await self.api.next(subjects.PRESENCE, instance=self.id, leaving=False)
 
     async def stop(self):
@@ -171,7 +159,7 @@ class Project:
         def streamed():
             return "".join(p.text for p in self.api.of(subjects.PROGRESS, action_id=action_id))
 
-        await until(lambda: text in streamed(), f"the output {text!r}")
+        await eventually(lambda: text in streamed(), f"the output {text!r}")
 
     def containers(self):
         return self.broker.docker.containers.list(

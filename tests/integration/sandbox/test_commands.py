@@ -6,7 +6,9 @@ import pytest
 
 from crewdock_contracts import subjects
 from crewdock_contracts.limits import COMMAND_BYTES, MIB, STORED_OUTPUT_BYTES
-from tests.integration.sandbox.harness import command, until
+from tests.integration.sandbox.harness import command
+from tests.integration.sandbox.test_crashes import report_again
+from tests.support.waiting import eventually
 
 ESCAPERS = "setsid sleep 601 & (setsid sleep 602 >/dev/null 2>&1 &); (env -i sleep 603 &); "
 
@@ -42,17 +44,17 @@ async def test_a_background_process_does_not_hold_up_the_result(sandbox):
     result = await sandbox.run("sleep 600 & echo started", timeout_s=3600)
 
     assert (result.exit_code, result.output) == (0, "started\n")
-    await until(lambda: sandbox.processes("sleep 600"))
+    await eventually(lambda: sandbox.processes("sleep 600"))
 
 
 async def test_a_background_server_can_go_on_logging(sandbox):
     server = "until [ -e go ]; do sleep 0.1; done; head -c 5000000 /dev/zero && touch logged"
     await sandbox.output(f"({server}) &")
-    await until(lambda: len(sandbox.processes("cat")) and not relays(sandbox), "the handover")
+    await eventually(lambda: len(sandbox.processes("cat")) and not relays(sandbox), "the handover")
 
     await sandbox.output("touch go")
 
-    await until((sandbox.checkout / "logged").exists)
+    await eventually((sandbox.checkout / "logged").exists)
 
 
 def relays(sandbox):
@@ -96,11 +98,9 @@ async def test_a_cancel_at_any_moment_of_the_start_leaves_nothing_running(busybo
 
 async def test_an_action_that_arrives_after_its_cancel_never_runs(busybox):
     await busybox.cancel("overtaken")
-    await busybox.outcome("overtaken")
+    assert (await busybox.outcome("overtaken")).status == "failed"
 
-    await busybox.send(command("touch too-late"), "overtaken")
-
-    assert (await busybox.outcome("overtaken", count=2)).status == "failed"
+    assert (await report_again(busybox, command("touch too-late"), "overtaken")).status == "failed"
     assert not (busybox.checkout / "too-late").exists()
 
 
@@ -162,7 +162,7 @@ async def test_a_secret_of_the_broker_is_masked_if_it_turns_up(busybox):
 async def test_more_commands_run_at_once_than_the_broker_has_threads(busybox):
     await busybox.output("mkfifo barrier")
     waiting = [await busybox.send(command(f"touch in-{n}; : <barrier")) for n in range(40)]
-    await until(lambda: len(list(busybox.checkout.glob("in-*"))) == 40)
+    await eventually(lambda: len(list(busybox.checkout.glob("in-*"))) == 40)
 
     await busybox.output("sleep 608 >barrier &")
 

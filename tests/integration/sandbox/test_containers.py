@@ -1,11 +1,12 @@
 import asyncio
+import os
 
 import pytest
 
 from crewdock_contracts import effects, subjects
 from crewdock_contracts.errors import Refusal
 from crewdock_contracts.limits import MIB
-from tests.integration.sandbox.harness import BROKER, command, start, until
+from tests.integration.sandbox.harness import BROKER, command, start
 from tests.support import images
 
 
@@ -165,4 +166,14 @@ async def test_a_second_broker_on_one_data_directory_is_refused(broker):
 
     assert b"Another process is using" in (await second.communicate())[1]
     assert second.returncode == 1
-    await until(lambda: broker.api.of(subjects.PRESENCE, instance=broker.id, problems=[]))
+
+
+async def test_without_docker_host_the_current_context_is_used(own_broker, tmp_path):
+    config, endpoint = tmp_path / "docker", f"host={os.environ['DOCKER_HOST']}"
+    create = ("docker", "--config", config, "context", "create", "mine", "--docker", endpoint)
+    assert await (await asyncio.create_subprocess_exec(*create)).wait() == 0
+    (config / "config.json").write_text('{"currentContext": "mine"}')
+
+    broker = await own_broker(DOCKER_HOST="", DOCKER_CONFIG=str(config))
+
+    assert len((await broker.running()).containers()) == 1

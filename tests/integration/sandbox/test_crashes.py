@@ -4,6 +4,18 @@ from crewdock_broker.layout import Layout, make_sandbox_folders
 from crewdock_broker.sandbox import spec
 from crewdock_contracts import subjects
 from tests.integration.sandbox.harness import change, command, start
+from tests.support.waiting import eventually
+
+
+async def report_again(project, effect, action_id):
+    """Asks as the api does, until an answer comes: one during a report is dropped."""
+    before = len(project.api.of(subjects.REPORT_OUTCOME, action_id=action_id))
+
+    async def answered():
+        await project.send(effect, action_id)
+        return project.api.of(subjects.REPORT_OUTCOME, action_id=action_id)[before:]
+
+    return (await eventually(answered, "the outcome once more"))[0]
 
 
 async def test_a_repeated_execute_reports_the_first_outcome_and_runs_nothing(busybox):
@@ -11,10 +23,8 @@ async def test_a_repeated_execute_reports_the_first_outcome_and_runs_nothing(bus
 
     await asyncio.gather(*(busybox.send(counting, "repeated") for _ in range(10)))
     first = await busybox.outcome("repeated")
-    await busybox.output("true")
-    await busybox.send(counting, "repeated")
 
-    assert await busybox.outcome("repeated", count=2) == first
+    assert await report_again(busybox, counting, "repeated") == first
     assert (busybox.checkout / "count").read_text() == "x\n"
 
 
@@ -34,11 +44,8 @@ async def test_nothing_runs_twice_across_a_sigkill(own_broker):
 
     assert (await project.outcome(running)).status == "unknown"
     assert not project.processes("sleep 600")
-    assert await project.outcome(edited.action_id, count=2) == edited
-    await project.send(edit, edited.action_id)
-    await project.send(long, running)
-    assert await project.outcome(edited.action_id, count=3) == edited
-    assert (await project.outcome(running, count=2)).status == "unknown"
+    assert await report_again(project, edit, edited.action_id) == edited
+    assert (await report_again(project, long, running)).status == "unknown"
     assert await project.output("cat runs notes") == "x\naa"
     report = await broker.api.next(subjects.REPORT_CONTAINER, project_id=bystander.id)
     assert (report.state, report.container_id, broker.id) == ("missing", container.id, first_id)

@@ -6,8 +6,8 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from crewdock_contracts import effects, queries, subjects
-from tests.integration.sandbox.harness import until
 from tests.support import images
+from tests.support.waiting import eventually
 
 GRANT, REVOKE = effects.SetNetwork(connected=True), effects.SetNetwork(connected=False)
 WHEEL = {
@@ -85,7 +85,7 @@ async def test_sandboxes_with_the_network_cannot_reach_each_other(broker):
     async def listens():
         return (await other.run(reach)).exit_code == 0
 
-    await until(listens)
+    await eventually(listens)
 
     assert (await one.run(reach)).exit_code == 1
 

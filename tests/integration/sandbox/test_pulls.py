@@ -1,6 +1,7 @@
-from crewdock_contracts import subjects
-from tests.integration.sandbox.harness import start, until
+from crewdock_contracts import effects, subjects
+from tests.integration.sandbox.harness import start
 from tests.integration.sandbox.proxy import Proxy
+from tests.support.waiting import eventually
 
 NEW_LAYER = "RUN head -c 8000000 /dev/urandom >/noise"
 
@@ -62,9 +63,9 @@ async def test_a_slow_pull_fails_by_name_and_goes_on(own_broker, registry, build
 
     async with Proxy(registry.port, stall_after_bytes=3_000_000) as proxy:
         image = pushed.replace(registry.address, proxy.address)
-        progress = await until(shows_a_percentage)
+        progress = await eventually(shows_a_percentage)
         proxy.release.set()
-        await until(lambda: broker.docker.api.images(image), "the pull to end by itself")
+        await eventually(lambda: broker.docker.api.images(image), "the pull to end by itself")
 
     try:
         assert 0 < progress.percent < 100
@@ -73,3 +74,17 @@ async def test_a_slow_pull_fails_by_name_and_goes_on(own_broker, registry, build
     finally:
         await project.ask(subjects.PURGE)
         broker.docker.images.remove(image)
+
+
+async def test_a_removal_during_a_pull_leaves_no_container_afterwards(broker, registry):
+    project, image = broker.project(), registry.publish()
+    registry.pause()
+    try:
+        starting = await project.send(start(image))
+        await broker.api.next(subjects.PROGRESS, action_id=starting)
+        await project.perform(effects.RemoveContainer())
+    finally:
+        registry.unpause()
+
+    assert "was removed" in (await project.outcome(starting)).result["error"]
+    assert not project.containers()

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import Any
 
 import stamina
@@ -38,15 +38,17 @@ class Containers:
         self.docker, self._journal = docker, journal
         self._images = Images(docker, pull_limit_s)
         self._ids: dict[str, str] = {}
+        self._removals = Counter[str]()
         self.locks = defaultdict[str, asyncio.Lock](asyncio.Lock)
         """By project. Held while an action changes the container, but not during a pull."""
 
     async def start(self, place: Place, start: StartContainer, live: Live) -> ContainerStarted:
+        removals_before = self._removals[place.site.project_id]
         if not _fits(await self._inspect(place.site), place, start):
             await self._images.ensure(start.image, live)
         async with self.locks[place.site.project_id]:
-            if place.site.project_id in self._journal.purged:
-                raise EffectFailed("The project has been deleted.")
+            if self._removals[place.site.project_id] != removals_before:
+                raise EffectFailed("The container was removed while it was being started.")
             container = await self._adopt_or_create(place, start)
             await self._bring_up(place.site, container, start.image)
             observed = observed_of(place.site, container).model_copy(update=_RUNNING)
@@ -64,6 +66,8 @@ class Containers:
                 await self.docker.call(lambda api: api.stop(container["Id"], timeout=1))
 
     async def remove(self, site: Site) -> None:
+        """Also ends a start that is still waiting for its image."""
+        self._removals[site.project_id] += 1
         async with self.locks[site.project_id]:
             await self._remove(site)
 
