@@ -9,6 +9,7 @@ WEB_SOURCES := $(shell find apps/web -name node_modules -prune -o -type f -print
 HAS_WEB := $(wildcard apps/web/package.json)
 HAS_NPM := $(shell command -v npm)
 
+.PHONY: compose-check
 .PHONY: help bench demo test lint lint-python lint-web test-web test-python web pins
 .PHONY: contracts contracts-release
 .NOTPARALLEL:
@@ -56,6 +57,10 @@ bench: .venv/.dev ## Measure against LangGraph and bare Docker; MEASURES picks s
 	@tools/install demo-programs
 	@tools/install peer
 	tools/with-docker $(BIN)/python -m bench $(MEASURES)
+
+compose-check: .venv/.dev ## Build the image and run docker-compose.yml through the whole chain
+	@tools/install test-programs
+	tools/compose-check
 
 pins: ## Bring constraints.txt in line with pyproject.toml, keeping the pins that still fit
 	@tools/install pins $(PINS_ARGS)
