@@ -204,6 +204,10 @@ class SessionClosed(Payload, type="session.closed"):
     pass
 
 
+class SessionReopened(Payload, type="session.reopened"):
+    pass
+
+
 class HandoffOffered(Payload, type="handoff.offered"):
     handoff_id: str
     from_agent: str | None

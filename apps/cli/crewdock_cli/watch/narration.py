@@ -93,6 +93,8 @@ def _of_chain(payload: Payload | None) -> Line | None:
         case events.ContainerChanged(status=status, image=image, network=network, cause=cause):
             text = f"Container {status}: {cause or f'{image}, network {network}'}"
             return Line(text, {"running": _GOOD, "failed": _BAD}.get(status, ""))
+        case events.SessionReopened():
+            return Line("Reopened the session", _ASIDE)
         case events.SessionClosed():
             return Line("Closed the session", _ASIDE)
     return None

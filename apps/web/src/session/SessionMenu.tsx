@@ -1,5 +1,5 @@
 import { useQuery } from "@tanstack/react-query";
-import { ArrowRight, CircleX, Ellipsis, History, Network, Plus } from "lucide-react";
+import { ArrowRight, CircleX, Ellipsis, History, Network, Plus, Undo2 } from "lucide-react";
 import { useState } from "react";
 import { Link } from "react-router";
 import { useFlow } from "../agents/flow";
@@ -10,7 +10,13 @@ import { Choice } from "../design/Field";
 import { Menu, MenuItem } from "../design/Menu";
 import { Loaded } from "../design/States";
 import { Time } from "../design/Time";
-import { closeSession, confirmArchitecture, offerHandoff, sessionsQuery } from "./api";
+import {
+  closeSession,
+  confirmArchitecture,
+  offerHandoff,
+  reopenSession,
+  sessionsQuery,
+} from "./api";
 import { NewSessionDialog } from "./begin";
 
 type Props = { session: Session; onClose: () => void };
@@ -71,7 +77,7 @@ function Close({ session, onClose }: Props) {
     >
       <p>
         Its agents stop at once and its tasks are released. The log, branches and pull requests
-        stay. It cannot be opened again.
+        stay.
       </p>
     </FormDialog>
   );
@@ -100,7 +106,20 @@ function Sessions({ session, onClose }: Props) {
   );
 }
 
-const DIALOGS = { HandOver, Confirm, Close, Sessions, NewSessionDialog };
+function Reopen({ session, onClose }: Props) {
+  return (
+    <FormDialog
+      title="Reopen this session?"
+      submit="Reopen session"
+      onClose={onClose}
+      run={() => reopenSession(session.id)}
+    >
+      <p>Agents can then answer a review or resolve a conflict. Cancelled tasks stay cancelled.</p>
+    </FormDialog>
+  );
+}
+
+const DIALOGS = { HandOver, Confirm, Close, Reopen, Sessions, NewSessionDialog };
 
 export function SessionMenu({ session }: { session: Session }) {
   const [shown, show] = useState<keyof typeof DIALOGS>();
@@ -127,9 +146,15 @@ export function SessionMenu({ session }: { session: Session }) {
         <MenuItem onClick={() => show("NewSessionDialog")}>
           <Plus /> New session…
         </MenuItem>
-        <MenuItem disabled={closed} onClick={() => show("Close")}>
-          <CircleX /> Close session…
-        </MenuItem>
+        {closed ? (
+          <MenuItem onClick={() => show("Reopen")}>
+            <Undo2 /> Reopen session…
+          </MenuItem>
+        ) : (
+          <MenuItem onClick={() => show("Close")}>
+            <CircleX /> Close session…
+          </MenuItem>
+        )}
       </Menu>
       {Shown && <Shown session={session} onClose={() => show(undefined)} />}
     </>

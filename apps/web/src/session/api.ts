@@ -43,6 +43,9 @@ export const openSession = (projectId: string, body: Bodies["OpenSession"]) =>
 export const closeSession = (id: string) =>
   answer(api.POST("/v1/sessions/{session_id}/close", inSession(id)));
 
+export const reopenSession = (id: string) =>
+  answer(api.POST("/v1/sessions/{session_id}/reopen", inSession(id)));
+
 export const sendMessage = (id: string, body: Bodies["SendMessage"]) =>
   answer(api.POST("/v1/sessions/{session_id}/messages", { ...inSession(id), body }));
 

@@ -4,7 +4,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from crewdock_api.actions.kind import Kind, P, Proposal
-from crewdock_api.delivery import infra, pull_requests, results
+from crewdock_api.delivery import infra, pull_requests, results, rework
 from crewdock_api.projects import repository
 from crewdock_api.record.tables import ActionRow, PullRequestRow, TaskRow
 from crewdock_api.record.transaction import Tx
@@ -93,15 +93,22 @@ class Merge(_Step[GitMerge]):
         if payload.pull_request_id is None:
             return await results.follow(tx, action)
         pull_request = await tx.get(PullRequestRow, payload.pull_request_id)
-        conflicts = (action.result or {}).get("conflicts")
-        if action.status == "executed" and not conflicts:
-            pull_requests.show(tx, pull_request, "merged")
-        elif action.status != "rejected" and pull_request.status == "open":
-            why = (
-                f"It conflicts with {payload.into} in {', '.join(conflicts)}." if conflicts else ""
-            )
-            pull_requests.show(tx, pull_request, "open", f"Not merged. {why or action.error}")
+        # Once it has moved on, what became of an earlier commit is not news about it.
+        if pull_request.commit == payload.commit:
+            await _follow_merge(tx, action, pull_request)
         return None
+
+
+async def _follow_merge(tx: Tx, action: ActionRow, pull_request: PullRequestRow) -> None:
+    merged = effects.Merged.model_validate(action.result) if action.status == "executed" else None
+    if merged and not merged.conflicts:
+        pull_requests.show(tx, pull_request, "merged")
+    elif pull_request.status != "open" or action.status == "rejected":
+        return
+    elif merged:
+        await rework.for_conflict(tx, pull_request, merged)
+    else:
+        pull_requests.show(tx, pull_request, "open", f"Not merged. {action.error}")
 
 
 async def _mergeable(tx: Tx, merge: GitMerge) -> PullRequestRow:

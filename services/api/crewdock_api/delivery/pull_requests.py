@@ -49,10 +49,15 @@ def show(
     tx.log(pull_request.session_id, changed)
 
 
+async def has_work_to_deliver(reader: Reader, plan: PlanRow) -> bool:
+    taken = sa.select(PullRequestRow.id).filter_by(session_id=plan.session_id, status="merged")
+    return bool(plan.last_task_id) and not await reader.first(taken.filter_by(commit=plan.head))
+
+
 async def deliver(tx: Tx, session: SessionRow, plan: PlanRow) -> ActionRow:
     assert plan.head is not None
     merged = await _merged(tx, session.id)
-    summaries = [f"- {task.title}: {task.summary}" for task in merged]
+    summaries = [f"- {t.title}: {t.summary or ''} {t.detail or ''}".strip() for t in merged]
     body = "\n".join([*summaries, "", rules.evidence_text(await _evidence(tx, plan, merged))])
     title = session.title or merged[0].title
     payload = OpenPr(title=title, body=body, branch=session.branch, commit=plan.head)

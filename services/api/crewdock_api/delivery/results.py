@@ -13,6 +13,7 @@ from crewdock_contracts.evidence import Check, GateReport
 Result = dict[str, Any]
 
 _FIX = "Mend the cause, run the tests yourself, and call report_done again."
+_NO_CHANGE = "It changed no file."
 _RESOLVE = (
     "Other work has been merged, and it conflicts with yours in: {files}.\n"
     "Those files now hold conflict markers. Keep what both sides meant, remove every marker, "
@@ -51,7 +52,7 @@ async def _after_setup(tx: Tx, plan: PlanRow, task: TaskRow, result: Result) -> 
         hint = " The container has no network, which setup may need." if offline else ""
         tasks.block(tx, task, f"The setup command failed.{hint}\n\n{rules.findings(failed)}")
     else:
-        tasks.go_to(tx, task, "base")
+        tasks.go_to(tx, task, "catch_up" if task.catch_up_with else "base")
 
 
 async def _after_base(tx: Tx, plan: PlanRow, task: TaskRow, result: Result) -> None:
@@ -64,6 +65,15 @@ async def _after_base(tx: Tx, plan: PlanRow, task: TaskRow, result: Result) -> N
         tasks.block(tx, task, f"{why}\n\n{rules.findings(cannot_start)}", if_waived="work")
     else:
         tasks.go_to(tx, task, "work")
+
+
+async def _after_catch_up(tx: Tx, plan: PlanRow, task: TaskRow, result: Result) -> None:
+    merged = Merged.model_validate(result)
+    if merged.conflicts:
+        task.instruction = _RESOLVE.format(files=", ".join(merged.conflicts))
+        return tasks.go_to(tx, task, "work")
+    task.commit = merged.commit
+    return tasks.go_to(tx, task, "gate")
 
 
 async def _after_commit(tx: Tx, plan: PlanRow, task: TaskRow, result: Result) -> None:
@@ -93,9 +103,10 @@ async def _after_regate(tx: Tx, plan: PlanRow, task: TaskRow, result: Result) ->
 
 async def _after_integrate(tx: Tx, plan: PlanRow, task: TaskRow, result: Result) -> None:
     merged = Merged.model_validate(result)
-    plan.head, plan.last_task_id = merged.commit, task.id
+    before, plan.head = plan.head, merged.commit
     if merged.commit == task.commit:
-        await tasks.finish(tx, task, "merged")
+        plan.last_task_id, plan.base = task.id, task.catch_up_with or plan.base
+        await tasks.finish(tx, task, "merged", _NO_CHANGE if task.commit == before else None)
     else:  # Somebody else moved the branch, so what is on it has not been gated.
         tasks.go_to(tx, task, "sync")
 
@@ -139,6 +150,7 @@ def _log_gate(
 _AFTER = {
     "setup": _after_setup,
     "base": _after_base,
+    "catch_up": _after_catch_up,
     "commit": _after_commit,
     "gate": _after_gate,
     "sync": _after_sync,

@@ -33,11 +33,8 @@ async def advance(tx: Tx, session_id: str) -> int:
             tasks.go_to(tx, task, _next_step(plan, task))
             await steps.start(tx, session, plan, task)
             started += 1
-    if (
-        plan.last_task_id
-        and not plan.delivered
-        and all(t.status in tasks.FINISHED for t in all_tasks)
-    ):
+    finished = all(task.status in tasks.FINISHED for task in all_tasks)
+    if finished and not plan.delivered and await pull_requests.has_work_to_deliver(tx, plan):
         plan.delivered = True
         await pull_requests.deliver(tx, session, plan)
     return started

@@ -3,7 +3,8 @@
 setup → base → work → commit → gate → line → sync → regate → integrate
 
 The session's branch is merged into the task's and gated there, so what finally moves the session's
-branch is a fast-forward to a commit that has passed.
+branch is a fast-forward to a commit that has passed. A task that resolves a pull request's conflict
+has `catch_up` in place of `base`, and its agent works only if that leaves something to resolve.
 """
 
 from collections.abc import Collection
@@ -63,16 +64,23 @@ async def _action(
     assert plan.head is not None
     if task.step == "base":
         return "run_gate", RunGate(commit=task.base, suites=own)
+    if task.step == "catch_up":
+        assert task.catch_up_with is not None
+        return "git_merge", GitMerge(
+            commit=task.catch_up_with, into=task.branch, message=task.title
+        )
     assert task.commit is not None
     if task.step == "gate":
-        return "run_gate", RunGate(commit=task.commit, base=task.base, suites=own)
+        since = task.catch_up_with or task.base
+        return "run_gate", RunGate(commit=task.commit, base=since, suites=own)
     if task.step == "sync":
         message = f"Merge the session's branch into: {task.title}"
         return "git_merge", GitMerge(commit=plan.head, into=task.branch, message=message)
     if task.step == "regate":
         merged = [t.module for t in await tasks.of_session(tx, session.id) if t.status == "merged"]
         suites = await _suites(tx, [*merged, task.module])
-        return "run_gate", RunGate(commit=task.commit, base=plan.base, suites=suites)
+        since = task.catch_up_with or plan.base
+        return "run_gate", RunGate(commit=task.commit, base=since, suites=suites)
     return "git_merge", GitMerge(commit=task.commit, into=session.branch, message=task.title)
 
 

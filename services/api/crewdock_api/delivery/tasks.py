@@ -22,7 +22,12 @@ FINISHED = ("merged", "cancelled")
 MERGING = ("sync", "regate", "integrate")
 """One task of a session at a time is in these steps."""
 
-_STATUS: dict[TaskStep, TaskStatus] = {"setup": "preparing", "base": "preparing", "work": "working"}
+_STATUS: dict[TaskStep, TaskStatus] = {
+    "setup": "preparing",
+    "base": "preparing",
+    "catch_up": "preparing",
+    "work": "working",
+}
 
 
 async def of_session(reader: Reader, session_id: str) -> Sequence[TaskRow]:

@@ -19,7 +19,9 @@ from crewdock_contracts.queries import Repository
 from crewdock_runtime import outbox
 
 TurnState = Literal["pending", "running", "suspended", "stopping"]
-TaskStep = Literal["setup", "base", "work", "commit", "gate", "line", "sync", "regate", "integrate"]
+TaskStep = Literal[
+    "setup", "base", "catch_up", "work", "commit", "gate", "line", "sync", "regate", "integrate"
+]
 
 
 def _child_of(column: str, **options: Any) -> Any:
@@ -316,7 +318,7 @@ class PlanRow(Table):
     session_id: Mapped[str] = _child_of("sessions.id", primary_key=True)
     agents: Mapped[int]
     base: Mapped[str | None]
-    """The commit at which the session's branch began."""
+    """The newest commit of the default branch that the session's branch holds."""
     head: Mapped[str | None]
     last_task_id: Mapped[str | None]
     delivered: Mapped[bool]
@@ -341,6 +343,8 @@ class TaskRow(Table):
     """The action or input that is carrying out the step."""
     instruction: Mapped[str | None]
     """What the agent is told when it next works. None means a kickoff."""
+    catch_up_with: Mapped[str | None]
+    """The commit of the default branch that this task merges into the session's work."""
     step_if_waived: Mapped[TaskStep | None]
     waived: Mapped[list[str]]
     """The checks whose failure a maintainer accepted."""

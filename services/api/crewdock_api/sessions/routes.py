@@ -41,6 +41,14 @@ async def close_session(call: Called, session_id: str) -> SessionDetail:
     return await get_session(call, session_id)
 
 
+@router.post("/sessions/{session_id}/reopen", **needs("developer"))
+async def reopen_session(call: Called, session_id: str) -> SessionDetail:
+    """So that agents can answer a review of its pull requests, or resolve a conflict."""
+    async with call.transaction() as tx:
+        service.reopen(tx, await tx.get(SessionRow, session_id), call.actor)
+    return await get_session(call, session_id)
+
+
 @router.post("/sessions/{session_id}/messages", status_code=202, **needs("developer"))
 async def send_message(call: Called, session_id: str, body: SendMessage) -> Accepted:
     return await messages.send(call.api, call.project_id, session_id, body, call.actor)

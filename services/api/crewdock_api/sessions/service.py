@@ -9,7 +9,7 @@ from crewdock_api.record.tables import AgentRow, LogRow, SessionRow
 from crewdock_api.record.transaction import Tx
 from crewdock_contracts.base import Actor
 from crewdock_contracts.errors import Refusal
-from crewdock_contracts.events import AgentActivated
+from crewdock_contracts.events import AgentActivated, SessionReopened
 from crewdock_contracts.requests import OpenSession
 
 
@@ -24,6 +24,13 @@ def open_session(tx: Tx, request: OpenSession, by: Actor) -> SessionRow:
     )
     tx.add(LogRow(session_id=session.id))
     return tx.add(session)
+
+
+def reopen(tx: Tx, session: SessionRow, by: Actor) -> None:
+    """For more work on its pull requests. Nothing that closing let go of comes back."""
+    if session.status == "closed":
+        session.status = "open"
+        tx.log(session.id, SessionReopened(), by)
 
 
 async def open_sessions(tx: Tx) -> Sequence[SessionRow]:

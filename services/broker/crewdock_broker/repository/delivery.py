@@ -8,7 +8,7 @@ from crewdock_broker.repository.commits import merge_in_checkout, merge_trees
 from crewdock_broker.repository.diffs import Change
 from crewdock_broker.repository.folder import Folder
 from crewdock_broker.repository.importing import follow
-from crewdock_broker.repository.sources import forge_source, source_of
+from crewdock_broker.repository.sources import Source, forge_source, source_of
 from crewdock_broker.repository.store import FILE, PROGRAM, Store
 from crewdock_broker.shell import EffectFailed
 from crewdock_contracts.actions import InfraFile
@@ -120,6 +120,16 @@ def _open_on_forge(
     return pull.number, pull.html_url
 
 
+def _conflict_on_forge(store: Store, remote: Source, branch: str, incoming: str) -> Merged | None:
+    """A forge only says that it cannot merge. An agent needs the files, and the other commit."""
+    try:
+        follow(store, remote, branch)
+    except EffectFailed:
+        return None  # Asking the forge to merge meets the same trouble, and explains it better.
+    merged = _merged(store, branch, incoming, "Trial merge")
+    return merged if merged.conflicts else None
+
+
 def _merge_on_forge(store: Store, effect: Merge, incoming: str, number: int) -> Merged:
     forge = store.place.site.forge
     if forge is None:
@@ -127,6 +137,8 @@ def _merge_on_forge(store: Store, effect: Merge, incoming: str, number: int) -> 
     store.head_of(effect.into)
     remote, branch = forge_source(forge), f"refs/heads/{effect.into}"
     with connect(forge) as client:
+        if conflict := _conflict_on_forge(store, remote, effect.into, incoming):
+            return conflict
         client.merge(number, incoming, effect.into, effect.message)
     theirs = remote.fetch(store.git, branch)
     # Where Crewdock's copy has commits of its own and they conflict, the forge's word is final.

@@ -326,6 +326,7 @@ def upgrade() -> None:
         sa.Column("step", sa.Text(), nullable=False),
         sa.Column("under_way", sa.Text(), nullable=True),
         sa.Column("instruction", sa.Text(), nullable=True),
+        sa.Column("catch_up_with", sa.Text(), nullable=True),
         sa.Column("step_if_waived", sa.Text(), nullable=True),
         sa.Column("waived", sa.JSON(), nullable=False),
         sa.Column("base", sa.Text(), nullable=True),
