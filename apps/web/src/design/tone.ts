@@ -2,7 +2,7 @@ export type Tone = "plain" | "accent" | "good" | "warn" | "bad";
 
 const STATUSES: [Tone, string[]][] = [
   ["accent", ["working", "executing", "provisioning", "preparing", "gating"]],
-  ["good", ["running", "executed", "passed", "merged", "open", "ready", "confirmed"]],
+  ["good", ["ok", "running", "executed", "passed", "merged", "open", "ready", "confirmed"]],
   [
     "warn",
     [

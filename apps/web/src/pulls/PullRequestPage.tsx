@@ -82,12 +82,6 @@ function PullRequestView({ pull }: Props) {
           <Card title="Evidence">
             <EvidenceView evidence={pull.evidence} />
           </Card>
-          <Card title="Get the branch" lead="Git asks for a password: give it an API token.">
-            <Copyable
-              label="the command"
-              text={`git fetch ${location.origin}/v1/projects/${pull.project_id}/git ${pull.branch}`}
-            />
-          </Card>
         </div>
         <div className="stack">
           {pull.body && (
@@ -97,6 +91,12 @@ function PullRequestView({ pull }: Props) {
           )}
           <Changes pull={pull} />
           <Comments pull={pull} />
+          <Card title="Get the branch" lead="Git asks for a password: give it an API token.">
+            <Copyable
+              label="the command"
+              text={`git fetch ${location.origin}/v1/projects/${pull.project_id}/git ${pull.branch}`}
+            />
+          </Card>
         </div>
       </div>
     </Page>

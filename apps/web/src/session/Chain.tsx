@@ -1,6 +1,6 @@
 import { Check, LoaderCircle } from "lucide-react";
-import { mainLine, useFlow, useTitles } from "../agents/flow";
-import { mergeStage, type Stage, stageOf, standing } from "./standing";
+import { useFlow, useTitles } from "../agents/flow";
+import { chainOf, mergeStage, type Stage, stageOf, standing } from "./standing";
 import type { Work } from "./work";
 
 const SPOKEN: Record<Stage, string> = {
@@ -29,7 +29,7 @@ export function Chain({ work }: { work: Work }) {
   return (
     <div className="chain">
       <ol aria-label="The chain">
-        {mainLine(flow).map(({ name, title, produces }) => (
+        {chainOf(flow, work).map(({ name, title, produces }) => (
           <Stop key={name} title={title} hint={produces} stage={stageOf(name, work)} />
         ))}
         <Stop title="Merge" hint="A person reviews and merges" stage={mergeStage(work)} />

@@ -5,6 +5,7 @@ import { Avatar } from "../agents/Avatar";
 import { useTitles } from "../agents/flow";
 import { StatusBadge } from "../design/Badge";
 import { CommandButton } from "../design/CommandButton";
+import { Fold } from "../design/Fold";
 import { dollars, sentence } from "../text/format";
 import { stopAgent } from "./api";
 import type { Work } from "./work";
@@ -32,6 +33,11 @@ export function Overview({ work: { session, container, tasks, pulls } }: { work:
   const base = `/projects/${session.project_id}`;
   return (
     <>
+      {session.brief && session.brief !== session.title && (
+        <Fold summary={<h2 className="eyebrow">Brief</h2>}>
+          <p className="verbatim small">{session.brief}</p>
+        </Fold>
+      )}
       <Part title="Team" none="Nobody has joined yet.">
         {session.agents.map(({ agent, status }) => (
           <div key={agent} className="row">

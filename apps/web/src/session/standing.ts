@@ -1,4 +1,5 @@
-import { declared } from "../agents/flow";
+import { declared, mainLine } from "../agents/flow";
+import type { Agent } from "../api/types";
 import type { Tone } from "../design/tone";
 import { count } from "../text/format";
 import type { Titles } from "../thread/steps";
@@ -12,6 +13,14 @@ export function stageOf(name: string, { session, offers }: Work): Stage {
   if (agents.some(({ status }) => status === "awaiting_approval")) return "waiting";
   if (offers.some((offer) => offer.to_agent === name)) return "waiting";
   return agents.length ? "visited" : "untouched";
+}
+
+/** The main line, with any other agent that has been called in. */
+export function chainOf(flow: Agent[], work: Work): Agent[] {
+  const line = mainLine(flow);
+  const calledIn = (agent: Agent) =>
+    agent.conversational && stageOf(agent.name, work) !== "untouched";
+  return flow.filter((agent) => line.includes(agent) || calledIn(agent));
 }
 
 export function mergeStage({ pulls }: Work): Stage {

@@ -6,7 +6,14 @@ import { useProject } from "../projects/api";
 export function SettingsPage() {
   const project = useProject();
   return (
-    <Page title="Settings" lead={project.name}>
+    <Page
+      title="Settings"
+      lead={
+        <>
+          For {project.name}. API tokens are under <Link to="/account">Tokens and people</Link>.
+        </>
+      }
+    >
       <nav className="tabs" aria-label="Settings">
         <NavLink to="." end>
           General
@@ -14,7 +21,6 @@ export function SettingsPage() {
         <NavLink to="permissions">Permissions</NavLink>
         <NavLink to="spending">Models and spend</NavLink>
         <NavLink to="members">Members</NavLink>
-        <Link to="/account">Your tokens</Link>
       </nav>
       <Outlet context={project} />
     </Page>

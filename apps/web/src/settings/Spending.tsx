@@ -48,7 +48,7 @@ function Chart({ spends }: { spends: Spend[] }) {
           .toSorted((a, b) => size(b) - size(a))
           .map((spend) => (
             <tr key={spend.agent}>
-              <td>{title(spend.agent)}</td>
+              <td className="truncate">{title(spend.agent)}</td>
               <td className="bar-cell">
                 <div className="bar" style={{ width: `${(100 * size(spend)) / largest}%` }} />
               </td>

@@ -5,7 +5,7 @@ export function sentence(name: string): string {
 }
 
 export function dollars(amount: number): string {
-  return `$${amount.toFixed(amount > 0 && amount < 0.1 ? 4 : 2)}`;
+  return `$${amount.toFixed(amount > 0 && amount < 0.01 ? 4 : 2)}`;
 }
 
 export function count(amount: number, noun: string): string {

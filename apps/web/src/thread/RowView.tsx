@@ -1,3 +1,4 @@
+import { Server } from "lucide-react";
 import type { ReactNode } from "react";
 import { Person } from "../account/Person";
 import { Avatar } from "../agents/Avatar";
@@ -11,7 +12,7 @@ import { ArtifactView } from "./ArtifactView";
 import { ActionLine, GateLine, StepLine, ToolLine } from "./lines";
 import type { Log } from "./log";
 import { Questions } from "./Questions";
-import { type Row, voiceOf } from "./rows";
+import { type Row, SERVER, voiceOf } from "./rows";
 
 type Props = { row: Row; continues: boolean; work: Work; progress: Log["progress"] };
 
@@ -41,7 +42,6 @@ function Speaker({ row, work }: { row: Row; work: Work }) {
 }
 
 function Content({ row, work, progress }: Props): ReactNode {
-  const title = useTitles();
   switch (row.kind) {
     case "message":
       return <Message row={row} />;
@@ -54,7 +54,13 @@ function Content({ row, work, progress }: Props): ReactNode {
     case "questions":
       return <Questions row={row} session={work.session} />;
     case "tool":
-      return <ToolLine row={row} live={progress[row.actionId ?? ""]} />;
+      return (
+        <ToolLine
+          row={row}
+          waits={work.approvals.some(({ id }) => id === row.actionId)}
+          live={progress[row.actionId ?? ""]}
+        />
+      );
     case "action":
       return <ActionLine row={row} live={progress[row.id]} />;
     case "gate":
@@ -64,9 +70,7 @@ function Content({ row, work, progress }: Props): ReactNode {
     case "error":
       return (
         <Notice tone="bad">
-          <p className="verbatim">
-            <strong>{title(row.actor.id)}:</strong> {row.message}
-          </p>
+          <p className="verbatim">{row.message}</p>
         </Notice>
       );
     case "step":
@@ -74,14 +78,27 @@ function Content({ row, work, progress }: Props): ReactNode {
   }
 }
 
+function ServerSpeaker({ at }: { at: string }) {
+  return (
+    <div className="speaker muted">
+      <span className="avatar server">
+        <Server />
+      </span>
+      <strong>Server</strong>
+      <Time at={at} />
+    </div>
+  );
+}
+
 export function RowView(props: Props) {
   const { row, continues, work } = props;
-  const byServer = !voiceOf(row) && !["message", "error", "artifact"].includes(row.kind);
+  const voice = voiceOf(row);
+  const speaker =
+    voice === SERVER ? <ServerSpeaker at={row.at} /> : <Speaker row={row} work={work} />;
   return (
     <>
-      {voiceOf(row) && !continues && <Speaker row={row} work={work} />}
-      <div className={byServer ? "by-server" : "indented"}>
-        {byServer && <span className="server-mark">Server</span>}
+      {voice && !continues && speaker}
+      <div className={voice === SERVER ? "by-server" : "indented"}>
         <Content {...props} />
       </div>
     </>

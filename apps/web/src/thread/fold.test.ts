@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import type { Event, TextDelta } from "../api/types";
 import { fold } from "./fold";
 import { EMPTY_LOG, unstored, withDelta, withEarlier, withEvent } from "./log";
-import { voiceOf } from "./rows";
+import { SERVER, voiceOf } from "./rows";
 
 type Entry = [type: string, payload: Record<string, unknown>];
 
@@ -41,7 +41,7 @@ test("a result joins its own call", () => {
 
 test("what the server says or calls never has a model's voice", () => {
   const voices = rows(said("Up."), said("Refused.", "server"), call("1", "server")).map(voiceOf);
-  expect(voices).toEqual(["infra infra", null, null]);
+  expect(voices).toEqual(["infra infra", SERVER, SERVER]);
 });
 
 test("an action that needed nobody is shown once, as its tool call", () => {
@@ -52,6 +52,17 @@ test("an action enters the thread once it is decided", () => {
   expect(rows(proposed("pending"))).toEqual([]);
   const ended: Entry = ["action.ended", { action_id: "a", status: "rejected", error: "No." }];
   expect(rows(proposed("pending"), ended)).toMatchObject([{ status: "rejected", error: "No." }]);
+});
+
+test("a gate that ran is shown by its findings, never as a success of its own", () => {
+  const started: Entry = [
+    "action.proposed",
+    { action_id: "a", action_type: "run_gate", status: "executing" },
+  ];
+  const ended = (status: string): Entry => ["action.ended", { action_id: "a", status }];
+  expect(rows(started)).toHaveLength(1);
+  expect(rows(started, ended("executed"))).toEqual([]);
+  expect(rows(started, ended("failed"))).toHaveLength(1);
 });
 
 test("only a message to the agent that asked answers its questions", () => {

@@ -71,6 +71,8 @@ class Folding {
   }
 
   private addError(event: KnownEvent, { reason, message }: Payloads["agent.error"]) {
+    const who = this.title(event.actor.id);
+    const text = message.includes(who) ? message : `${who}: ${message}`;
     const expected = [
       "stopped",
       "turn_in_progress",
@@ -79,9 +81,7 @@ class Folding {
     ].includes(reason);
     this.add(
       event,
-      expected
-        ? { kind: "step", text: `${this.title(event.actor.id)}: ${message}`, tone: "warn" }
-        : { kind: "error", message },
+      expected ? { kind: "step", text, tone: "warn" } : { kind: "error", message: text },
     );
   }
 
@@ -99,19 +99,25 @@ class Folding {
   /** An action that a tool call made without asking anyone is shown as that call, not twice. */
   private propose(
     event: KnownEvent,
-    { action_id: id, summary, status, task_id }: Payloads["action.proposed"],
+    { action_id: id, action_type: type, summary, status, task_id }: Payloads["action.proposed"],
   ) {
     const thread = task_id ?? event.actor.id;
     const call = [...this.openCalls.values()].find((row) => row.thread === thread);
     if (call) call.actionId = id;
     if (call && status === "executing") return;
-    this.actions.set(id, this.add(event, { kind: "action", id, summary, status }));
+    this.actions.set(id, this.add(event, { kind: "action", id, type, summary, status }));
   }
 
   private updateAction(id: string, change: Pick<RowOf<"action">, "status" | "error">) {
     const row = this.actions.get(id);
     if (row) Object.assign(row, change);
   }
+}
+
+/** A pending action is a card at the end of the thread, and a gate that ran has its findings. */
+function shownElsewhere(row: Row): boolean {
+  if (row.kind !== "action") return false;
+  return row.status === "pending" || (row.type === "run_gate" && row.status === "executed");
 }
 
 /** Any run of consecutive events, as the rows of the thread. Unknown types are passed over. */
@@ -122,6 +128,5 @@ export function fold(events: readonly Event[], title: Titles): Row[] {
     if (name) folding.add(event, { kind: "artifact", name, content: event.payload });
     else folding.take(event as KnownEvent);
   }
-  // A pending action is a card at the end of the thread until someone decides it.
-  return folding.rows.filter((row) => row.kind !== "action" || row.status !== "pending");
+  return folding.rows.filter((row) => !shownElsewhere(row));
 }

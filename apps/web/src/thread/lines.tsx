@@ -1,5 +1,5 @@
 import { useQuery } from "@tanstack/react-query";
-import { Check, CircleAlert, Clock, Dot, LoaderCircle, X } from "lucide-react";
+import { Check, CircleAlert, Dot, LoaderCircle, X } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "react-router";
 import type { Progress, Session } from "../api/types";
@@ -18,7 +18,7 @@ import type { Row, Step } from "./rows";
 
 type RowOf<Kind> = { row: Extract<Row, { kind: Kind }>; live?: Progress };
 
-const MARKS = { plain: Dot, accent: Clock, good: Check, warn: CircleAlert, bad: X };
+const MARKS = { plain: Dot, accent: Dot, good: Check, warn: CircleAlert, bad: X };
 
 type LineProps = {
   tone?: Tone;
@@ -79,16 +79,20 @@ function Arguments({ args }: { args: Record<string, unknown> }) {
   ));
 }
 
-export function ToolLine({ row: { call, result }, live }: RowOf<"tool">) {
-  const ok = result?.status === "ok";
-  const tone = !result ? "accent" : ok ? "good" : toneOf(result.status);
+export function ToolLine({
+  row: { call, result },
+  live,
+  waits,
+}: RowOf<"tool"> & { waits: boolean }) {
+  const status = result?.status ?? (waits ? "pending" : "executing");
+  const plain = status === "ok" || status === "executing";
   return (
-    <div className="grow">
+    <div>
       <Line
-        tone={tone}
-        running={!result}
+        tone={toneOf(status)}
+        running={status === "executing"}
         text={call.narration}
-        note={ok ? undefined : result?.status}
+        note={plain ? undefined : status}
       >
         <Arguments args={call.args} />
         {result && (
@@ -122,7 +126,7 @@ function ActionRecord({ id }: { id: string }) {
 export function ActionLine({ row: { id, summary, status, error }, live }: RowOf<"action">) {
   const running = status === "executing";
   return (
-    <div className="grow">
+    <div>
       <Line
         tone={toneOf(status)}
         running={running}

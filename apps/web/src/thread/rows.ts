@@ -1,4 +1,4 @@
-import type { Actor, GateReport, Payloads } from "../api/types";
+import type { ActionType, Actor, GateReport, Payloads } from "../api/types";
 import type { Tone } from "../design/tone";
 
 /** Something that the server did or recorded, as opposed to something a model said. */
@@ -14,7 +14,14 @@ export type Body =
       actionId?: string;
     }
   | { kind: "questions"; questions: Payloads["agent.questions"]["questions"]; answered: boolean }
-  | { kind: "action"; id: string; summary: string; status: string; error?: string | null }
+  | {
+      kind: "action";
+      id: string;
+      type: ActionType;
+      summary: string;
+      status: string;
+      error?: string | null;
+    }
   | { kind: "artifact"; name: string; content: Record<string, unknown> }
   | { kind: "gate"; stage: Payloads["gate.finished"]["stage"]; report: GateReport }
   | { kind: "error"; message: string }
@@ -22,12 +29,23 @@ export type Body =
 
 export type Row = Body & { key: string; actor: Actor; thread: string | null; at: string };
 
-/** The conversation whose model is behind the row. The server's rows have none. */
+export const SERVER = "server";
+
+/** Under whose name a row stands: the server's, or an agent's in one conversation. */
 export function voiceOf(row: Row | undefined): string | null {
-  if (!row) return null;
-  const spoken =
-    row.kind === "said" ||
-    row.kind === "questions" ||
-    (row.kind === "tool" && row.call.origin === "model");
-  return spoken ? `${row.actor.id} ${row.thread}` : null;
+  const agent = `${row?.actor.id} ${row?.thread ?? row?.actor.id}`;
+  switch (row?.kind) {
+    case undefined:
+    case "message":
+      return null;
+    case "said":
+    case "questions":
+      return agent;
+    case "tool":
+      return row.call.origin === "model" ? agent : SERVER;
+    case "artifact":
+      return row.actor.kind === "agent" && row.name !== "project_image" ? agent : SERVER;
+    default:
+      return SERVER;
+  }
 }

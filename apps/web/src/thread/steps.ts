@@ -1,6 +1,6 @@
 import type { KnownEvent } from "../api/types";
 import { toneOf } from "../design/tone";
-import { count, sentence, shortCommit } from "../text/format";
+import { count, shortCommit } from "../text/format";
 import type { Step } from "./rows";
 
 export type Titles = (agent: string) => string;
@@ -8,8 +8,12 @@ export type Titles = (agent: string) => string;
 const lower = (status: string) => status.replaceAll("_", " ");
 
 /** The sentence for an event that needs no more than one, or nothing for bookkeeping. */
-export function stepOf({ type, payload, actor }: KnownEvent, title: Titles): Step | undefined {
+export function stepOf(
+  { type, payload, actor, thread }: KnownEvent,
+  title: Titles,
+): Step | undefined {
   const who = title(actor.id);
+  const reader = thread && title(thread) !== thread ? title(thread) : "a dev agent";
   switch (type) {
     case "agent.response":
       return { text: payload.text, tone: payload.notice ? "warn" : "plain" };
@@ -49,9 +53,9 @@ export function stepOf({ type, payload, actor }: KnownEvent, title: Titles): Ste
         tone: toneOf(payload.status),
       };
     case "agent.briefed":
-      return { text: "Briefed the agent", detail: payload.text };
+      return { text: `Briefed ${reader}`, detail: payload.text };
     case "agent.note":
-      return { text: "Left a note for the agent", detail: payload.text };
+      return { text: `Left a note for ${reader}`, detail: payload.text };
     case "correction.started":
       return {
         text: `Sent ${title(payload.agent)} a correction`,
@@ -79,9 +83,10 @@ export function stepOf({ type, payload, actor }: KnownEvent, title: Titles): Ste
         tone: toneOf(payload.outcome),
       };
     case "task.status":
-      if (payload.status === "queued" && !payload.detail) return undefined;
+      if (!payload.detail && !["merged", "blocked", "cancelled"].includes(payload.status))
+        return undefined;
       return {
-        text: `${sentence(payload.status)}: ${payload.title}`,
+        text: `Task ${payload.status}: ${payload.title}`,
         tone: toneOf(payload.status),
         detail: payload.detail,
         link: `tasks?task=${payload.task_id}`,
@@ -103,6 +108,8 @@ export function stepOf({ type, payload, actor }: KnownEvent, title: Titles): Ste
       };
     case "pull_request.commented":
       return { text: "Review comment added", detail: payload.text };
+    case "session.reopened":
+      return { text: "Session reopened" };
     case "session.closed":
       return { text: "Session closed" };
     default:

@@ -1,6 +1,8 @@
 import { useLayoutEffect, useRef, useState } from "react";
 
 const NEAR_END_PX = 40;
+const GESTURES = ["wheel", "touchmove", "keydown", "pointerdown"];
+const GESTURE_MS = 1500;
 
 /** Keeps the end of the thread in view as it grows, until the reader scrolls up or unfolds a row. */
 export function useFollowing() {
@@ -11,35 +13,40 @@ export function useFollowing() {
 
   useLayoutEffect(() => {
     const frame = scroller.current as HTMLElement;
-    let last = { top: 0, height: 0 };
+    let lastTop = 0;
+    let touchedAt = Number.NEGATIVE_INFINITY;
     const nearEnd = () => frame.scrollHeight - frame.scrollTop - frame.clientHeight < NEAR_END_PX;
-    const settle = () => {
-      if (nearEnd()) pinned.current = true;
+    const resized = () => {
+      pinned.current ||= nearEnd();
       if (pinned.current) frame.scrollTop = frame.scrollHeight;
-      last = { top: frame.scrollTop, height: frame.scrollHeight };
       setFollowing(pinned.current);
     };
-    const scrolled = () => {
-      // Rows that turn out shorter than estimated also move it up, by as much as they shrink.
-      const movedUp =
-        last.top - frame.scrollTop > Math.max(0, last.height - frame.scrollHeight) + 1;
+    const scrolled = ({ timeStamp }: Event) => {
+      // The thread also moves by itself, when a card goes or rows are measured.
+      const byReader = timeStamp - touchedAt < GESTURE_MS;
       if (nearEnd()) pinned.current = true;
-      else if (movedUp) pinned.current = false;
-      last = { top: frame.scrollTop, height: frame.scrollHeight };
+      else if (byReader && frame.scrollTop < lastTop) pinned.current = false;
+      lastTop = frame.scrollTop;
       setFollowing(pinned.current);
     };
-    const unfolded = ({ target }: MouseEvent) => {
+    const touched = ({ target, timeStamp, type }: Event) => {
+      if (type !== "pointerdown" || target === frame) touchedAt = timeStamp;
+    };
+    const clicked = ({ target }: Event) => {
       if ((target as Element).closest("summary")) pinned.current = false;
     };
-    const resizes = new ResizeObserver(settle);
+
+    const resizes = new ResizeObserver(resized);
+    const listening = new AbortController();
+    const options = { signal: listening.signal, passive: true };
     resizes.observe(frame);
     resizes.observe(content.current as HTMLElement);
-    frame.addEventListener("scroll", scrolled);
-    frame.addEventListener("click", unfolded);
+    frame.addEventListener("scroll", scrolled, options);
+    frame.addEventListener("click", clicked, options);
+    for (const gesture of GESTURES) frame.addEventListener(gesture, touched, options);
     return () => {
       resizes.disconnect();
-      frame.removeEventListener("scroll", scrolled);
-      frame.removeEventListener("click", unfolded);
+      listening.abort();
     };
   }, []);
 
