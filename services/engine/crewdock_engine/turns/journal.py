@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from crewdock_contracts import subjects, turns
 from crewdock_contracts.actions import Action
-from crewdock_contracts.errors import Refusal
+from crewdock_contracts.errors import Refusal, Unavailable
 from crewdock_contracts.events import AgentError, Entry, Event
 from crewdock_contracts.policy import ActionType
 from crewdock_contracts.subjects import Contract, In, Out
@@ -15,6 +15,8 @@ from crewdock_runtime.logs import log
 
 UNSENT_S = 0.25
 """How long entries wait on a slow query. People see only what is stored, and so does Stop."""
+QUERY_PATIENCE_S = 120
+"""Outlasts a restart of any service, and two requests that were lost."""
 
 Writing = TypeVar("Writing", bound=turns.Write)
 
@@ -82,13 +84,15 @@ class Journal:
             return None
 
     async def query(self, contract: Contract[In, Out], message: In) -> Out:
-        """One attempt, for what a broker answers: it may be away for good."""
-        asking = asyncio.create_task(self._link.ask(contract, message))
+        """For what a broker answers. It may be away for good, so the asking has an end."""
+        asking = asyncio.create_task(self._link.insist(contract, message))
         try:
             await asyncio.wait([asking], timeout=UNSENT_S)
             if not asking.done():
                 await self.flush()
-            return await asking
+            return await asyncio.wait_for(asking, QUERY_PATIENCE_S)
+        except TimeoutError:
+            raise Unavailable(f"No answer came within {QUERY_PATIENCE_S} s.") from None
         except Refusal as refusal:
             if refusal.code == "lease_lost":
                 raise TurnGone from refusal

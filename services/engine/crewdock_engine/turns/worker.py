@@ -10,7 +10,7 @@ from crewdock_contracts import flow
 from crewdock_contracts.errors import Refusal, Unavailable
 from crewdock_contracts.events import AgentError
 from crewdock_contracts.subjects import CLAIM_TURN, HEARTBEAT
-from crewdock_contracts.turns import HEARTBEAT_SECONDS, ClaimTurn, Heartbeat, Lease, TurnRef
+from crewdock_contracts.turns import HEARTBEAT_SECONDS, ClaimTurn, Heartbeat, Lease, Turn, TurnRef
 from crewdock_engine.metrics import LIVE_TURNS
 from crewdock_engine.turns.agent import Agent
 from crewdock_engine.turns.endings import TurnFailed, TurnGone
@@ -34,6 +34,7 @@ class Worker:
         self._engine = engine
         self._roster = roster
         self._held: dict[Lease, _Held] = {}
+        self._claiming: set[str] = set()
         self._tasks = Tasks()
         self._leaving = False
         LIVE_TURNS.set_function(lambda: len(self._held))
@@ -41,10 +42,8 @@ class Worker:
     async def claim(self, ready: TurnRef) -> None:
         if self._leaving:
             raise Unavailable("This engine is shutting down.")
-        claim = ClaimTurn(
-            turn_id=ready.turn_id, engine=self._engine.instance, claim_id=secrets.token_hex(12)
-        )
-        if turn := (await self._engine.link.insist(CLAIM_TURN, claim)).turn:
+        # A slow api announces a turn again and again. A claim for each would only slow it more.
+        if ready.turn_id not in self._claiming and (turn := await self._claim(ready.turn_id)):
             await self._start(Run.of(self._engine, turn))
 
     async def drop(self, lease: Lease) -> None:
@@ -64,6 +63,15 @@ class Worker:
         runs = [held.run for held in self._held.values()]
         await self._tasks.close()
         await asyncio.gather(*map(_release, runs))
+
+    async def _claim(self, turn_id: str) -> Turn | None:
+        engine = self._engine
+        claim = ClaimTurn(turn_id=turn_id, engine=engine.instance, claim_id=secrets.token_hex(12))
+        self._claiming.add(turn_id)
+        try:
+            return (await engine.link.insist(CLAIM_TURN, claim)).turn
+        finally:
+            self._claiming.remove(turn_id)
 
     async def _start(self, run: Run) -> None:
         if self._leaving:
