@@ -34,6 +34,9 @@ async def _writing(api: Api, write: turns.Write) -> AsyncIterator[tuple[Tx, Turn
     refusal = None
     async with api.project((await _turn(api, write.lease)).project_id) as tx:
         turn, _ = await leases.store(tx, write)
+        if write.number < turn.writes:
+            # The first copy may have been refused, and the model told that nothing was done.
+            raise Refusal("conflict", "This is a late copy of a request that has been answered.")
         try:
             yield tx, turn
         except Refusal as raised:
@@ -117,6 +120,8 @@ async def await_action(api: Api, request: turns.AwaitAction) -> Action:
 async def look_around(api: Api, request: turns.LookAround) -> queries.Text:
     turn = await _turn(api, request.lease)
     project = await repository.imported(api, turn.project_id)
+    if absence := brokers.absence(api, project):
+        raise Refusal("no_broker", absence)
     site = brokers.site_of(api, project)
     look = queries.Look(site=site, query=request.query, checkout=turn.task_id)
     return await brokers.ask(api, project, subjects.LOOK, look)

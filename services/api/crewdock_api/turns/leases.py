@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 import sqlalchemy as sa
+from pydantic import ValidationError
 
 from crewdock_api.context import Api
 from crewdock_api.projects import spend
@@ -57,8 +58,12 @@ async def claim(api: Api, request: ClaimTurn) -> Claimed:
         turn = await locked_turn(tx, request.turn_id)
         if turn is None or (turn.state != "pending" and turn.claim_id != request.claim_id):
             return Claimed(turn=None)
-        turn.state, turn.engine, turn.claim_id = "running", request.engine, request.claim_id
-        turn.writes, turn.deadline = 0, now() + timedelta(seconds=api.settings.lease_seconds)
+        # A copy of a claim can come late, from a replica that was paused. It resets nothing.
+        if turn.state == "pending":
+            turn.state, turn.engine, turn.claim_id = "running", request.engine, request.claim_id
+            turn.writes = 0
+        if turn.state == "running":
+            turn.deadline = now() + timedelta(seconds=api.settings.lease_seconds)
         query = sa.select(ProjectRow.models, spend.BUDGET_LEFT).filter_by(id=turn.project_id)
         models, budget_left = (await tx.sql.execute(query)).one()
     subagent = _model_for(flow.INFRA_WORKFLOWS, models)
@@ -139,7 +144,14 @@ def _checked(turn: TurnRow, entry: Entry) -> Entry:
     subagent = turn.agent == flow.INFRA and entry.actor.id == flow.INFRA_WORKFLOWS
     own_name = entry.actor.kind == "agent" and (entry.actor.id == turn.agent or subagent)
     own_thread = entry.thread in (turn.thread, f"{flow.INFRA_WORKFLOWS}/{turn.id}")
-    if entry.type not in _A_TURNS_OWN or not own_thread or not (own_name or entry.actor == SERVER):
+    closing_notice = entry.type == events.AgentResponse.TYPE and (
+        entry.payload.get("origin") == "server" or entry.payload.get("notice")
+    )
+    own_type = entry.type in _A_TURNS_OWN and not closing_notice
+    if not (own_type and own_thread and (own_name or entry.actor == SERVER)):
         raise Refusal("forbidden", f"A turn of {turn.agent} cannot write that {entry.type}.")
-    entry.parsed()
+    try:
+        entry.parsed()
+    except ValidationError as error:
+        raise Refusal("invalid", f"That is not a valid {entry.type}.") from error
     return entry
