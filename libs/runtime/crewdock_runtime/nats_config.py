@@ -43,6 +43,8 @@ def server_config(passwords: Mapping[Service, str], listen: str, store_dir: str)
     ]
     config = {
         "listen": listen,
+        # A frozen replica swallows its share of the requests until the server drops it.
+        "ping_interval": "10s",
         "jetstream": {"store_dir": store_dir},
         "authorization": {"users": users},
     }

@@ -7,16 +7,18 @@ from collections.abc import AsyncIterator
 import sqlalchemy as sa
 import stamina
 
-from crewdock_api import wiring
+from crewdock_api import metrics, wiring
 from crewdock_api.context import Api
 from crewdock_api.http.app import create_app
 from crewdock_api.identity.owner import ensure_owner
+from crewdock_api.projects import brokers
 from crewdock_api.record import migrate
 from crewdock_api.record.database import Database
 from crewdock_api.record.tables import InstallationRow
 from crewdock_api.settings import ApiSettings
 from crewdock_contracts.errors import Unavailable
 from crewdock_contracts.queries import Presence
+from crewdock_contracts.resources import LoginLink
 from crewdock_contracts.subjects import API
 from crewdock_runtime.bus import Bus
 from crewdock_runtime.health import serving
@@ -37,7 +39,7 @@ async def running(settings: ApiSettings, bus: Bus) -> AsyncIterator[Api]:
         api = Api(settings, database, bus, installation, wiring.KINDS, wiring.TURN_CLOSERS)
         stack.push_async_callback(api.tasks.close)
         stack.push_async_callback(bus.stop_serving)
-        if link := await ensure_owner(api):
+        if link := await _prepare(api):
             print(f"Sign in at http://{settings.host}:{settings.port}{link.path}", flush=True)
         await wiring.listen(api)
         wiring.start_sweeps(api)
@@ -45,7 +47,14 @@ async def running(settings: ApiSettings, bus: Bus) -> AsyncIterator[Api]:
         app.state.api = api
         await stack.enter_async_context(present(bus, describe))
         await stack.enter_async_context(serving(app, settings.host, settings.port))
+        stack.callback(api.live.close)
         yield api
+
+
+@stamina.retry(on=Unavailable, attempts=None, timeout=60)
+async def _prepare(api: Api) -> LoginLink | None:
+    await brokers.recall(api)
+    return await ensure_owner(api)
 
 
 @stamina.retry(on=Unavailable, attempts=None, timeout=60)
@@ -61,4 +70,5 @@ async def _installation(database: Database) -> str:
 
 def main() -> None:
     settings = ApiSettings()
+    metrics.start_at_zero()
     run_service(API, settings, lambda bus: running(settings, bus))

@@ -57,8 +57,11 @@ class Relay:
 
     async def prune(self) -> None:
         old = outbox.c.created_at < datetime.now(UTC) - KEEP_SENT
-        async with self._database.connect() as connection:
-            await connection.execute(outbox.delete().where(outbox.c.state == "sent", old))
+        try:
+            async with self._database.connect() as connection:
+                await connection.execute(outbox.delete().where(outbox.c.state == "sent", old))
+        except Exception as error:
+            log.warning("the outbox could not be pruned", cause=repr(error))
 
     async def _relay_batch(self) -> int:
         async with self._database.connect() as connection:

@@ -4,6 +4,7 @@ import functools
 
 from fastapi import FastAPI
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from crewdock_api.actions import routes as actions
@@ -62,7 +63,7 @@ def create_app() -> FastAPI:
     )
     for router in ROUTERS:
         app.include_router(router)
-    for failure in (Refusal, HTTPException, Exception):
+    for failure in (Refusal, HTTPException, ClientDisconnect, Exception):
         app.add_exception_handler(failure, problem_response)
     app.router.default = serve_page
     app.openapi = functools.cache(lambda: describe_api(app))  # type: ignore[method-assign]

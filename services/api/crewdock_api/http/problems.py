@@ -6,6 +6,7 @@ from typing import Any
 from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from crewdock_contracts.errors import Refusal
 from crewdock_runtime.text import cap
@@ -33,6 +34,8 @@ def _refusal(error: Exception) -> Refusal:
             return Refusal(error.code, cap(error.detail, 8192))
         case RequestValidationError():
             return _invalid(error.errors())
+        case ClientDisconnect():
+            return Refusal("bad_request", "The client left before its request had been read.")
         case HTTPException():
             return Refusal(_CODES.get(error.status_code, "bad_request"), error.detail)
     return Refusal("internal", "The api failed. Its log has the cause.")

@@ -32,6 +32,7 @@ class Live:
         self._followers: dict[str, dict[Follower, bool]] = defaultdict(dict)
         self.pulls: dict[str, Progress] = {}
         """The last word on each project's image pull."""
+        self.closed = False
 
     @contextlib.contextmanager
     def follow(self, session_id: str, *, unstored: bool = False) -> Iterator[Follower]:
@@ -43,6 +44,13 @@ class Live:
             del self._followers[session_id][follower]
             if not self._followers[session_id]:
                 del self._followers[session_id]
+
+    def close(self) -> None:
+        """Ends the streams, so that their clients go to another replica and none is cut off."""
+        self.closed = True
+        for followers in self._followers.values():
+            for follower in followers:
+                follower.woken.set()
 
     async def log_grew(self, hint: LogGrew) -> None:
         for follower in self._followers.get(hint.session_id, ()):

@@ -58,7 +58,7 @@ async def _frames(call: Call, session_id: str, seq: int) -> AsyncIterator[str]:
     with call.api.live.follow(session_id, unstored=True) as follower, contextlib.suppress(Refusal):
         yield "retry: 1000\n\n"
         checked, behind = time.monotonic(), True
-        while True:
+        while not call.api.live.closed:
             while follower.unstored:
                 message = follower.unstored.popleft()
                 name = "delta" if isinstance(message, TextDelta) else "progress"

@@ -5,9 +5,8 @@ import sqlalchemy as sa
 from crewdock_api.context import Api
 from crewdock_api.record.tables import ProjectRow
 from crewdock_api.record.transaction import Tx
-from crewdock_api.status.presence import REMEMBERED_SECONDS
 from crewdock_contracts.effects import Site
-from crewdock_contracts.errors import Refusal
+from crewdock_contracts.errors import Refusal, Unavailable
 from crewdock_contracts.runner import runner_id
 from crewdock_contracts.subjects import Contract, In, Out
 
@@ -31,11 +30,20 @@ def absence(api: Api, project: ProjectRow) -> str | None:
         if not api.roster.is_present(runner_id(project.id)):
             return "This project's runner is not connected. Start `crewdock runner` in its folder."
     elif project.broker_id is None:
-        if not api.roster.present("broker", REMEMBERED_SECONDS):
+        if not api.roster.remembered_brokers():
             return "No broker is running. Start one with `crewdock serve broker`."
-    elif not api.roster.is_present(project.broker_id, REMEMBERED_SECONDS):
+    elif project.broker_id not in api.roster.remembered_brokers():
         return f"The broker that has this project's files, {project.broker_id}, is not running."
     return None
+
+
+async def recall(api: Api) -> None:
+    """A replica that starts during a broker's restart gives it the same time as the others do."""
+    known = sa.select(ProjectRow.broker_id).filter_by(deleted=False).distinct()
+    async with api.read() as reader:
+        api.roster.remember(
+            filter(None, await reader.all(known.where(ProjectRow.mode != "runner")))
+        )
 
 
 async def require(tx: Tx) -> None:
@@ -43,10 +51,10 @@ async def require(tx: Tx) -> None:
     if problem := absence(tx.api, tx.project):
         raise Refusal("no_broker", problem)
     if tx.project.broker_id is None:
-        roster = tx.api.roster
+        if not (brokers := tx.api.roster.present("broker")):
+            raise Unavailable("No broker answers at the moment. One was here lately: try again.")
         count = sa.select(ProjectRow.broker_id, sa.func.count()).group_by(ProjectRow.broker_id)
         load = dict((await tx.sql.execute(count)).all())
-        brokers = roster.present("broker") or roster.present("broker", REMEMBERED_SECONDS)
         best = min(brokers, key=lambda b: (bool(b.problems), load.get(b.instance, 0)))
         tx.project.broker_id = best.instance
 

@@ -53,7 +53,9 @@ class Recovery:
         if not self._api.bus.connected or moment - self._last_look > 2 * HEARTBEAT_SECONDS:
             self._able_since = moment
         self._last_look = moment
-        return moment - self._able_since > 2 * HEARTBEAT_SECONDS
+        # A connection to a frozen NATS looks healthy for longer than a lease lasts.
+        able_s = min(moment - self._able_since, self._api.roster.hearing_s())
+        return able_s > 2 * HEARTBEAT_SECONDS
 
 
 async def _look_after(tx: Tx, turn_id: str) -> None:
@@ -65,8 +67,14 @@ async def _look_after(tx: Tx, turn_id: str) -> None:
             await lifecycle.end(tx, turn, stopping.STOPPED)
         case "pending":
             lifecycle.offer_to_engines(tx, turn)
-        case "running":
+        case "running" if not _may_yet_renew(tx.api, turn):
             await _take_from_the_dead(tx, turn)
+
+
+def _may_yet_renew(api: Api, turn: TurnRow) -> bool:
+    """An engine that is still heard gets a second lease: a frozen replica may have its renewals."""
+    late_s = (now() - turn.deadline).total_seconds()
+    return api.roster.is_present(turn.engine or "") and late_s < api.settings.lease_seconds
 
 
 async def _take_from_the_dead(tx: Tx, turn: TurnRow) -> None:

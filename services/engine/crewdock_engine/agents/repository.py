@@ -1,7 +1,5 @@
 """Reading the repository, which needs no decision: a task's checkout, else the default branch."""
 
-import asyncio
-
 from pydantic import Field
 
 from crewdock_contracts import queries
@@ -13,8 +11,6 @@ from crewdock_contracts.turns import LookAround
 from crewdock_engine.agents.briefing import section
 from crewdock_engine.turns.run import Run
 from crewdock_engine.turns.tools import AnyTool, Call, Outcome, tool
-
-GLANCE_S = 10
 
 
 class Read(Input):
@@ -63,12 +59,11 @@ async def file_list(run: Run) -> str:
 
 
 async def _glance(run: Run, heading: str, query: queries.FileQuery) -> str:
-    """A section of a briefing. The work begins without it if the broker is slow or away."""
+    """A section of a briefing. The work begins without it only if the broker stays away."""
     try:
-        async with asyncio.timeout(GLANCE_S):
-            return section(heading, await _look(run, query))
-    except (Refusal, TimeoutError) as failure:
-        absent = isinstance(failure, Refusal) and failure.code in ("not_found", "no_repository")
+        return section(heading, await _look(run, query))
+    except Refusal as refusal:
+        absent = refusal.code in ("not_found", "no_repository")
         return "" if absent else f"{heading} could not be read."
 
 
