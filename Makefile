@@ -42,6 +42,13 @@ test-python: .venv/.dev web ## Run pytest; PYTEST_ARGS picks the tests
 	@tools/install test-programs
 	tools/with-docker $(BIN)/pytest $(PYTEST_ARGS)
 
+.PHONY: chaos
+chaos: FAULTS ?= 200
+chaos: SEED ?= 1
+chaos: .venv/.dev ## Run whole chains under FAULTS random faults, drawn from SEED (scripted model)
+	@tools/install test-programs
+	tools/with-docker $(BIN)/python -m tests.chaos --faults $(FAULTS) --seed $(SEED)
+
 web: $(if $(HAS_WEB),$(WEB_BUILD)) ## Build the web app into the api's package
 
 contracts: | $(BIN)/python ## Write the OpenAPI and AsyncAPI documents in docs/reference
