@@ -12,7 +12,7 @@ from nats.aio.msg import Msg
 
 from crewdock_contracts.base import Empty, Message
 from crewdock_contracts.errors import Problem, Unavailable
-from crewdock_contracts.subjects import Contract, In, Out, Service
+from crewdock_contracts.subjects import API, Contract, In, Out, Service
 from crewdock_runtime.link import Handler, Link, encode, handle, refusal_of
 from crewdock_runtime.logs import log
 from crewdock_runtime.parts import Parts, is_inbox
@@ -120,7 +120,8 @@ class Bus(Link):
             reply = await self.client.request(
                 contract.subject(broker), body, contract.timeout_s, headers=headers or None
             )
-            answer = await self._parts.unpack(reply)
+            # The api answers for a runner.
+            answer = await self._parts.unpack(reply, [contract.receiver, API])
         except (nats.errors.Error, OSError) as error:
             raise Unavailable(f"The {contract.receiver} did not answer ({error}).") from error
         if reply.headers and _PROBLEM in reply.headers:
@@ -135,7 +136,7 @@ class Bus(Link):
     async def _receive(
         self, contract: Contract[In, Out], handler: Handler[In, Out], message: Msg
     ) -> None:
-        body = await self._parts.unpack(message)
+        body = await self._parts.unpack(message, contract.senders)
         if contract.delivery == "broadcast":
             await handle(contract, handler, body)
             return
@@ -143,7 +144,7 @@ class Bus(Link):
             answer = await handle(contract, handler, body)
         if contract.delivery == "at_least_once":
             await _acknowledge(message, answer)
-        elif is_inbox(message.reply):
+        elif is_inbox(message.reply, contract.senders):
             marks = {_PROBLEM: answer.code} if isinstance(answer, Problem) else {}
             body, headers = self._parts.pack(encode(answer), marks)
             await self.client.publish(message.reply, body, headers=headers or None)

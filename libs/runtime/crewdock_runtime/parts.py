@@ -2,11 +2,13 @@
 
 import asyncio
 import secrets
+from collections.abc import Sequence
 
 from nats.aio.client import Client
 from nats.aio.msg import Msg
 
 from crewdock_contracts.errors import Unavailable
+from crewdock_contracts.subjects import SERVICES
 
 PREFIX = "crewdock.parts"
 _HEADER = "Crewdock-Parts"
@@ -35,12 +37,12 @@ class Parts:
             asyncio.get_running_loop().call_later(_KEEP_SECONDS, self._kept.pop, key, None)
         return b"", {**headers, _HEADER: f"{self._subject} {ticket} {len(starts)}"}
 
-    async def unpack(self, message: Msg) -> bytes:
+    async def unpack(self, message: Msg, senders: Sequence[str]) -> bytes:
         if not message.headers or _HEADER not in message.headers:
             return message.data
         subject, ticket, count = message.headers[_HEADER].split()
-        if not subject.startswith(f"{PREFIX}."):
-            raise Unavailable("A large message pointed outside the subjects for parts.")
+        if not subject.startswith(tuple(f"{PREFIX}.{sender}." for sender in senders)):
+            raise Unavailable("A large message pointed away from its sender's parts.")
         return b"".join([await self._fetch(subject, f"{ticket}.{n}") for n in range(int(count))])
 
     async def _fetch(self, subject: str, key: str) -> bytes:
@@ -50,10 +52,10 @@ class Parts:
         return part.data
 
     async def _hand_out(self, request: Msg) -> None:
-        if is_inbox(request.reply):
+        if is_inbox(request.reply, SERVICES):
             await request.respond(self._kept.pop(request.data.decode(), b""))
 
 
-def is_inbox(subject: str) -> bool:
+def is_inbox(subject: str, services: Sequence[str]) -> bool:
     """Replies go nowhere else, or a sender could make us publish where it may not."""
-    return subject.startswith("_INBOX.")
+    return subject.startswith(tuple(f"_INBOX.{service}." for service in services))

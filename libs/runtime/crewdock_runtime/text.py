@@ -11,7 +11,7 @@ MASK = "[masked]"
 # Masking a short value, such as the password "postgres", would rewrite ordinary words.
 _SHORTEST_SECRET = 12
 _SECRET_VARIABLE = re.compile(r"(_API_KEY|^CREWDOCK_\w*(TOKEN|PASSWORD|SECRET))$")
-_URL_CREDENTIALS = re.compile(r"(?<=://)[^/\s@\"]+@")
+_URL_CREDENTIALS = re.compile(r"(?<=://)[^/\s\"]+@")
 _URL_PASSWORD = re.compile(r"://[^/\s@:]*:([^/\s]+)@")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
@@ -33,7 +33,8 @@ def hold_secrets_of(environment: Mapping[str, str] = os.environ) -> None:
 
 
 def mask(text: str) -> str:
-    for secret in _held:
+    # The longest first, or one that contains another would keep its other characters.
+    for secret in sorted(_held, key=len, reverse=True):
         text = text.replace(secret, MASK)
     return text
 
@@ -79,5 +80,5 @@ class CappedOutput:
 
 def cap(text: str, limit_bytes: int) -> str:
     output = CappedOutput(limit_bytes)
-    output.add(text.encode(errors="replace"))
+    output.add(mask(text).encode(errors="replace"))
     return output.text()
