@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from crewdock_cli.commands import approvals, policy, services, sessions, work
+from crewdock_cli.commands import approvals, backups, policy, services, sessions, work
 from crewdock_cli.errors import CannotContinue, message_of
 from crewdock_cli.explain import explain
 from crewdock_cli.terminal import say
@@ -32,6 +32,7 @@ for command in (
     *(sessions.close, sessions.export),
     *(approvals.approvals, approvals.approve, approvals.reject, approvals.container),
     *(services.runner, services.serve, services.migrate, services.nats_config),
+    *(backups.backup, backups.restore),
 ):
     app.command()(command)
 

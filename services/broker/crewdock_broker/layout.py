@@ -48,7 +48,7 @@ class Layout:
         """Makes what is missing, and checks each time that no link redirects the workspace."""
         site = self.admit(site)
         folder, own = self.folder_of(site), self._projects / site.project_id
-        owner = _sandbox_user(folder)
+        owner = sandbox_user(folder)
         (own / "private").mkdir(mode=0o700, parents=True, exist_ok=True)
         base = _make_in_folder(folder, site.project_id, owner) if folder else own
         workspace = _make_under(base, ["workspace"], owner)
@@ -82,7 +82,7 @@ def remove_tree(path: Path) -> None:
     shutil.rmtree(path)
 
 
-def _sandbox_user(folder: Path | None) -> Owner:
+def sandbox_user(folder: Path | None) -> Owner:
     if os.geteuid() != 0:
         return os.geteuid(), os.getegid()
     if folder and (status := folder.stat()).st_uid != 0:

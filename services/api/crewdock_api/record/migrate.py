@@ -32,12 +32,16 @@ async def upgrade(engine: AsyncEngine) -> None:
             await connection.exec_driver_sql("BEGIN IMMEDIATE")
         else:
             await connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
-        await connection.run_sync(_run_scripts)
+        await connection.run_sync(run_scripts)
+
+
+def revisions() -> set[str]:
+    """Revisions are numbered, and each script's name starts with its number."""
+    return {script.name[:4] for script in SCRIPTS.glob("versions/[0-9]*.py")}
 
 
 async def is_current(engine: AsyncEngine) -> bool:
-    """Revisions are numbered, and each script's name starts with its number."""
-    newest = max(script.name[:4] for script in SCRIPTS.glob("versions/[0-9]*.py"))
+    newest = max(revisions())
     async with engine.connect() as connection:
         if not await connection.run_sync(lambda c: sa.inspect(c).has_table("alembic_version")):
             return False
@@ -45,11 +49,11 @@ async def is_current(engine: AsyncEngine) -> bool:
     return bool(stored == newest)
 
 
-def _run_scripts(connection: sa.Connection) -> None:
+def run_scripts(connection: sa.Connection, revision: str = "head") -> None:
     # Alembic costs a running api 15 MB and half a second that it would rarely use.
     from alembic import command
     from alembic.config import Config
 
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(SCRIPTS).replace("%", "%%"))
-    command.upgrade(config, "head")
+    command.upgrade(config, revision)
