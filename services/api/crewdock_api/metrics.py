@@ -1,11 +1,13 @@
 """What the api counts."""
 
 from collections.abc import Iterable
+from typing import get_args
 
 from prometheus_client import Counter, Gauge, Histogram
 
 from crewdock_contracts import events
-from crewdock_contracts.flow import DEV, is_dev
+from crewdock_contracts.flow import DEV, FLOW, is_dev
+from crewdock_contracts.policy import ActionType
 
 REQUESTS = Histogram(
     "crewdock_http_request_seconds",
@@ -29,6 +31,23 @@ CONTAINERS = Gauge("crewdock_containers", "Containers, by recorded state.", ["st
 OUTBOX = Gauge("crewdock_outbox", "Outbox rows that have not been sent.", ["state"])
 OUTBOX_LAG = Gauge("crewdock_outbox_lag_seconds", "Age of the oldest waiting outbox row.")
 PROCESSES = Gauge("crewdock_processes", "Processes that this api hears from.", ["kind"])
+PROBLEMS = Gauge("crewdock_problems", "Processes that report a problem.", ["kind"])
+STRANDED = Gauge("crewdock_stranded_projects", "Projects whose broker is not running.")
+
+
+def start_at_zero() -> None:
+    """Prometheus sees no increase in a series that first appears with the value 1."""
+    for agent in FLOW.agents:
+        for stage in ("offered", "accepted"):
+            HANDOFFS.labels(agent.name, stage)
+        for outcome in ("completed", "failed", "stopped"):
+            TURNS_ENDED.labels(agent.name, outcome)
+    for action_type in get_args(ActionType):
+        for status in ("executed", "failed", "unknown", "denied", "rejected"):
+            ACTIONS_ENDED.labels(action_type, status)
+    for consumer in ("dev-lead-offer", "dev-wake"):
+        MADE_UP.labels(consumer)
+    AGENT_ERRORS.labels("turn_interrupted", "infra")
 
 
 def count_entries(entries: Iterable[events.Entry]) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from crewdock_broker.journal import Journal
+from crewdock_broker.metrics import measured
 from crewdock_broker.shell import EffectFailed
 from crewdock_contracts.base import Message
 from crewdock_contracts.effects import Cancel, ChangeFile, Execute, Outcome, RunCommand, Site
@@ -109,7 +110,7 @@ class Actions:
         elif order is None or stop.is_set():
             outcome = _ended(action_id, site, "failed", _NOT_STARTED)
         else:
-            outcome = await self._attempt(order, stop)
+            outcome = await measured(order, self._attempt(order, stop))
         # The report does not wait for the disk: a crash in between can only make it `unknown`.
         self._report(outcome)
         await self._journal.finish(outcome)

@@ -9,7 +9,7 @@ from prometheus_client import Gauge
 from crewdock_api import metrics
 from crewdock_api.context import Api
 from crewdock_api.record.columns import Moment, now
-from crewdock_api.record.tables import ActionRow, ContainerRow, TurnRow, TurnState
+from crewdock_api.record.tables import ActionRow, ContainerRow, ProjectRow, TurnRow, TurnState
 from crewdock_api.record.transaction import Reader, view
 from crewdock_contracts.events import ContainerStatus
 from crewdock_contracts.limits import PAGE_ITEMS
@@ -17,6 +17,10 @@ from crewdock_contracts.resources import LiveTurn, Outbox, Status
 from crewdock_contracts.subjects import SERVICES
 from crewdock_runtime.outbox import outbox
 from crewdock_runtime.service import VERSION
+
+_BROKER_OF_EACH_PROJECT = sa.select(ProjectRow.broker_id).where(
+    ProjectRow.mode != "runner", sa.not_(ProjectRow.deleted)
+)
 
 
 async def status(api: Api) -> Status:
@@ -40,13 +44,17 @@ async def refresh_gauges(api: Api) -> None:
         await _count_by(reader, metrics.CONTAINERS, ContainerRow.status, get_args(ContainerStatus))
         pending, age_s = await _backlog(reader, ActionRow.created_at, ActionRow.status == "pending")
         rows = await _outbox(reader)
+        brokers = await reader.all(_BROKER_OF_EACH_PROJECT)
+    metrics.STRANDED.set(sum(not api.roster.is_present(each) for each in brokers if each))
     metrics.APPROVALS.set(pending)
     metrics.APPROVAL_AGE.set(age_s)
     metrics.OUTBOX.labels("waiting").set(rows.waiting)
     metrics.OUTBOX.labels("parked").set(rows.parked)
     metrics.OUTBOX_LAG.set(rows.lag_s)
     for service in SERVICES:
-        metrics.PROCESSES.labels(service).set(len(api.roster.present(service)))
+        present = api.roster.present(service)
+        metrics.PROCESSES.labels(service).set(len(present))
+        metrics.PROBLEMS.labels(service).set(sum(bool(each.problems) for each in present))
 
 
 async def _outbox(reader: Reader) -> Outbox:
