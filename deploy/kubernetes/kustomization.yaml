@@ -1,0 +1,31 @@
+# Use this as the base of an overlay of your own: see docs/deployment.md.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+namespace: crewdock
+
+resources:
+  - api.yaml
+  - broker.yaml
+  - engine.yaml
+  - ingress.yaml
+  - migrate.yaml
+  - nats.yaml
+  - network-policies.yaml
+  - outbox-relay.yaml
+
+labels:
+  - pairs: {app.kubernetes.io/name: crewdock}
+    includeTemplates: true
+
+images:
+  - {name: crewdock, newTag: 0.1.0}
+
+configMapGenerator:
+  - name: settings
+    literals: [CREWDOCK_LOG_LEVEL=info]
+
+patches:
+  - path: every-service.yaml
+    target: {kind: Deployment}
+  - path: every-service.yaml
+    target: {kind: DaemonSet}
