@@ -124,7 +124,9 @@ class Broker:
             await self._containers.remove(site)
         except NoDocker as failure:
             raise Unavailable(str(failure)) from None
-        await in_thread(lambda: self._layout.remove(site))
+        # Each api's sweep asks, so two requests can be here at once.
+        async with self._editing[site.project_id]:
+            await in_thread(lambda: self._layout.remove(site))
 
     def _place_of(self, site: Site) -> Place:
         if site.project_id in self._journal.purged:

@@ -41,7 +41,8 @@ async def chase(api: Api) -> None:
 async def _chase(api: Api, project: ProjectRow, action: ActionRow) -> None:
     patience_s = api.settings.broker_patience_seconds
     waited_s = (now() - (action.started_at or action.created_at)).total_seconds()
-    if min(waited_s, api.roster.silent_s(project.broker_id or "")) < patience_s:
+    silent_s = min(api.roster.silent_s(project.broker_id or ""), api.roster.hearing_s())
+    if min(waited_s, silent_s) < patience_s:
         return await dispatch.send(api, project, action)
     result = {"error": _BROKER_GONE}
     with contextlib.suppress(Refusal):
