@@ -134,6 +134,7 @@ async def kill_before(write, work, session, bus):
 @pytest.mark.parametrize(
     ("kind", "provider"), [(Architect, "anthropic"), (Infra, "openai"), (Dev, "openai")]
 )
+@pytest.mark.timeout(900)
 async def test_a_turn_survives_stop_or_death_between_any_two_writes(
     bare_crew, start_engine, kind, provider
 ):
