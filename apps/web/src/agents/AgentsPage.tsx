@@ -13,12 +13,13 @@ export function AgentsPage() {
   const agents = withDevAgents(useFlow(), useQuery(architectureQuery(project.id)).data?.modules);
   return (
     <Page
+      width="narrow"
       title="Agents"
       lead="In manual, an agent asks before each action. In auto, it goes ahead. Permissions apply either way, and pushing, granting the network or merging into a protected branch always takes a person."
     >
       <Loaded query={useQuery(autonomyQuery(project.id))}>
         {(rules) => (
-          <div className="columns roomy">
+          <div className="stack">
             {agents
               .filter((agent) => agent.actions.length)
               .map((agent) => (

@@ -9,6 +9,8 @@ import { Refusal } from "./client";
 
 export const ME = ["me"];
 
+const REFRESH_PATIENCE_MS = 3000;
+
 function noticeSignOut(error: Error) {
   if (error instanceof Refusal && error.status === 401) cache.setQueryData(ME, null);
 }
@@ -38,7 +40,8 @@ export function useCommand<Input, Result>(
         void cache.invalidateQueries();
         throw error;
       });
-      await cache.invalidateQueries();
+      const patience = new Promise((resolve) => setTimeout(resolve, REFRESH_PATIENCE_MS));
+      await Promise.race([cache.invalidateQueries(), patience]);
       return result;
     },
     ...options,

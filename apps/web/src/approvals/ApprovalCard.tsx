@@ -14,6 +14,7 @@ import { Time } from "../design/Time";
 import { toast } from "../design/Toasts";
 import { useRoleIn } from "../projects/names";
 import { reaches } from "../projects/roles";
+import { Sentence } from "../text/Sentence";
 import { approve, outcomeOf, reject } from "./api";
 import { Proposal } from "./Proposal";
 import { Reasons } from "./Reasons";
@@ -93,7 +94,7 @@ export function ApprovalCard({ action, where }: { action: Action; where?: ReactN
       <Fold
         summary={
           <span className="small">
-            <strong>Why you are asked:</strong> {deciding(action.reasons)?.text}
+            <strong>Why you are asked:</strong> <Sentence text={deciding(action.reasons)?.text} />
           </span>
         }
       >

@@ -1,6 +1,7 @@
 import type { Action, Verdict } from "../api/types";
 import { Badge } from "../design/Badge";
 import { sentence } from "../text/format";
+import { Sentence } from "../text/Sentence";
 import { VERDICTS } from "./words";
 
 export function VerdictBadge({ verdict }: { verdict: Verdict }) {
@@ -13,7 +14,9 @@ export function Reasons({ reasons }: { reasons: Action["reasons"] }) {
       {reasons.map(({ stage, verdict, text }) => (
         <li key={stage}>
           <span className="muted">{sentence(stage)}</span>
-          <span>{text}</span>
+          <span>
+            <Sentence text={text} />
+          </span>
           <VerdictBadge verdict={verdict} />
         </li>
       ))}

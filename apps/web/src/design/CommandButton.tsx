@@ -1,4 +1,4 @@
-import type { ComponentProps } from "react";
+import type { ComponentProps, MouseEvent } from "react";
 import { useCommand } from "../api/cache";
 import { Button } from "./Button";
 import { toast } from "./Toasts";
@@ -8,5 +8,7 @@ type Props = ComponentProps<typeof Button> & { run: () => Promise<unknown> };
 /** One click, one request. A refusal is a toast, which outlives the button if that goes away. */
 export function CommandButton({ run, ...button }: Props) {
   const command = useCommand(run, { onError: (error) => toast(error.message, "bad") });
-  return <Button {...button} busy={command.isPending} onClick={() => command.mutate(undefined)} />;
+  // The second half of a double click could land on the card that took this one's place.
+  const once = ({ detail }: MouseEvent) => detail < 2 && command.mutate(undefined);
+  return <Button {...button} busy={command.isPending} onClick={once} />;
 }

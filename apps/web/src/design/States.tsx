@@ -8,6 +8,7 @@ import {
   TriangleAlert,
 } from "lucide-react";
 import type { ReactNode } from "react";
+import { Sentence } from "../text/Sentence";
 import { Button } from "./Button";
 import type { Tone } from "./tone";
 
@@ -41,7 +42,9 @@ export function Failure({ error, retry }: { error: Error | null; retry?: () => v
   if (!error) return null;
   return (
     <Notice tone="bad" role="alert">
-      <p className="verbatim">{error.message}</p>
+      <p className="verbatim">
+        <Sentence text={error.message} />
+      </p>
       {retry && (
         <div>
           <Button onClick={() => retry()}>Try again</Button>

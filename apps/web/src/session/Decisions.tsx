@@ -7,6 +7,7 @@ import { ACTION_NAMES, VERDICTS } from "../approvals/words";
 import { CommandButton } from "../design/CommandButton";
 import { Facts, Table } from "../design/Table";
 import { useProject } from "../projects/api";
+import { revealed } from "../text/format";
 import { acceptHandoff, confirmArchitecture } from "./api";
 import { awaitsConfirmation } from "./standing";
 import type { Work } from "./work";
@@ -68,7 +69,7 @@ function ConfirmCard({
             {[image, setup_command, test_command].map((text, column) => (
               <td key={column}>
                 {text ? (
-                  <code className="verbatim">{text}</code>
+                  <code className="verbatim">{revealed(text)}</code>
                 ) : (
                   <span className="muted">None</span>
                 )}

@@ -5,6 +5,7 @@ import { useState } from "react";
 import { useParams } from "react-router";
 import type { Session } from "../api/types";
 import { Button } from "../design/Button";
+import { CommandButton } from "../design/CommandButton";
 import { Dialog } from "../design/Dialog";
 import { Loaded, Notice } from "../design/States";
 import { useProject } from "../projects/api";
@@ -13,7 +14,7 @@ import { useTitle } from "../shell/title";
 import { Problems } from "../status/Problems";
 import { Thread } from "../thread/Thread";
 import { useNewestPage } from "../thread/useLog";
-import { sessionQuery } from "./api";
+import { reopenSession, sessionQuery } from "./api";
 import { NewSessionDialog } from "./begin";
 import { Chain } from "./Chain";
 import { Composer } from "./Composer";
@@ -30,6 +31,7 @@ function Foot({ session }: { session: Session }) {
   return (
     <div className="row">
       <p className="muted grow">Nobody can write in a closed session.</p>
+      <CommandButton run={() => reopenSession(session.id)}>Reopen</CommandButton>
       <Button onClick={() => setStarting(true)}>New session</Button>
       {starting && <NewSessionDialog onClose={() => setStarting(false)} />}
     </div>

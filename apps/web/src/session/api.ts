@@ -1,6 +1,7 @@
 import { queryOptions } from "@tanstack/react-query";
-import { answer, api, everyItem } from "../api/client";
+import { answer, api, everyItem, Refusal } from "../api/client";
 import type { Bodies } from "../api/types";
+import { toast } from "../design/Toasts";
 import { inProject } from "../projects/api";
 
 const inSession = (session_id: string) => ({ params: { path: { session_id } } });
@@ -63,8 +64,15 @@ export const stopAgent = (session_id: string, agent: string) =>
     }),
   );
 
-export const confirmArchitecture = (id: string) =>
-  answer(api.POST("/v1/sessions/{session_id}/architecture/confirm", inSession(id)));
+export async function confirmArchitecture(id: string) {
+  try {
+    await answer(api.POST("/v1/sessions/{session_id}/architecture/confirm", inSession(id)));
+  } catch (error) {
+    // It is confirmed all the same. Only the offer is refused, to an Infra Lead that is there already.
+    if (!(error instanceof Refusal && error.code === "agent_already_active")) throw error;
+    toast(error.message);
+  }
+}
 
 export const offerHandoff = (id: string, to_agent: string) =>
   answer(api.POST("/v1/sessions/{session_id}/handoffs", { ...inSession(id), body: { to_agent } }));

@@ -1,4 +1,4 @@
-import { declared, mainLine } from "../agents/flow";
+import { ARCHITECT, declared, mainLine } from "../agents/flow";
 import type { Agent } from "../api/types";
 import type { Tone } from "../design/tone";
 import { count } from "../text/format";
@@ -28,16 +28,12 @@ export function mergeStage({ pulls }: Work): Stage {
   return status === "merged" ? "visited" : status === "open" ? "waiting" : "untouched";
 }
 
-/** Whether there is an architecture that this session has yet to take to the Infra Lead. */
+/** Whether the architecture was revised, or this session has yet to take it to the Infra Lead. */
 export function awaitsConfirmation(work: Work): boolean {
   const { session, architecture } = work;
-  const busy = session.agents.some(({ status }) => status === "working");
-  return (
-    Boolean(architecture) &&
-    session.status === "open" &&
-    !busy &&
-    stageOf("infra", work) === "untouched"
-  );
+  if (!architecture || session.status === "closed" || stageOf(ARCHITECT, work) === "working")
+    return false;
+  return !architecture.confirmed || stageOf("infra", work) === "untouched";
 }
 
 /** One sentence on what the work waits for. What needs a person comes first. */

@@ -8,7 +8,7 @@ import { Ask } from "../design/Dialog";
 import { SelectField } from "../design/Field";
 import { Card } from "../design/Page";
 import { Loaded } from "../design/States";
-import { Table } from "../design/Table";
+import { Facts, Table } from "../design/Table";
 import { Time } from "../design/Time";
 import { useProject } from "../projects/api";
 
@@ -35,6 +35,16 @@ function Picker() {
   );
 }
 
+function Details({ of }: { of: Record<string, unknown> }) {
+  const shown = (value: unknown) =>
+    typeof value === "string" ? <Person id={value} /> : <code>{JSON.stringify(value)}</code>;
+  const facts = Object.entries(of).map(([name, value]) => [
+    sentence(name.replace(/_id$/, "")),
+    shown(value),
+  ]);
+  return <Facts of={Object.fromEntries(facts)} />;
+}
+
 function Changes() {
   return (
     <Card title="Recent changes" lead="Who changed roles, autonomy and permissions.">
@@ -52,7 +62,7 @@ function Changes() {
                   </td>
                   <td>{sentence(type.replace(".", " "))}</td>
                   <td className="audit-details">
-                    <code className="muted">{JSON.stringify(payload)}</code>
+                    <Details of={payload} />
                   </td>
                 </tr>
               ))}

@@ -15,6 +15,7 @@ import { toast } from "../design/Toasts";
 import { useProject } from "../projects/api";
 import { reaches } from "../projects/roles";
 import { count } from "../text/format";
+import { Sentence } from "../text/Sentence";
 import { type Patterns, permissionsQuery, replay, savePermissions } from "./api";
 import { Explain } from "./Explain";
 
@@ -42,7 +43,9 @@ function Replayed({ result: { items, examined, more } }: { result: Schemas["Repl
               <td>
                 <VerdictBadge verdict={would_be.verdict} />
               </td>
-              <td className="muted">{deciding(would_be.reasons)?.text}</td>
+              <td className="muted">
+                <Sentence text={deciding(would_be.reasons)?.text} />
+              </td>
             </tr>
           ))}
         </Table>

@@ -2,7 +2,7 @@ import "./shell.css";
 import { Dialog } from "@base-ui/react/dialog";
 import { useQuery } from "@tanstack/react-query";
 import { Inbox, Menu } from "lucide-react";
-import { useState } from "react";
+import { type MouseEvent, useEffect, useRef, useState } from "react";
 import { Link, Outlet, useLocation } from "react-router";
 import { inboxQuery } from "../approvals/api";
 import { Brand } from "./Brand";
@@ -10,17 +10,18 @@ import { Sidebar } from "./Sidebar";
 import { WaitingCount } from "./title";
 
 function Drawer() {
-  const { key } = useLocation();
-  // Following a link changes the key, which closes the drawer.
-  const [openAt, setOpenAt] = useState<string>();
+  const [open, setOpen] = useState(false);
+  const closeOnChoice = ({ target }: MouseEvent) => {
+    if ((target as Element).closest("a, [role=menuitem]")) setOpen(false);
+  };
   return (
-    <Dialog.Root open={openAt === key} onOpenChange={(open) => setOpenAt(open ? key : undefined)}>
+    <Dialog.Root open={open} onOpenChange={setOpen}>
       <Dialog.Trigger className="button quiet" aria-label="Menu">
         <Menu />
       </Dialog.Trigger>
       <Dialog.Portal>
         <Dialog.Backdrop className="backdrop" />
-        <Dialog.Popup className="drawer" aria-label="Menu">
+        <Dialog.Popup className="drawer" onClick={closeOnChoice} aria-label="Menu">
           <Sidebar />
         </Dialog.Popup>
       </Dialog.Portal>
@@ -31,6 +32,11 @@ function Drawer() {
 export function Shell() {
   const inbox = useQuery(inboxQuery);
   const waiting = inbox.data?.length ?? 0;
+  const main = useRef<HTMLElement>(null);
+  const { pathname } = useLocation();
+  useEffect(() => {
+    if (pathname) main.current?.scrollTo(0, 0);
+  }, [pathname]);
   return (
     <WaitingCount value={waiting}>
       <div className="shell">
@@ -50,7 +56,7 @@ export function Shell() {
           </Link>
         </header>
         <Sidebar />
-        <main id="main" tabIndex={-1}>
+        <main ref={main} id="main" tabIndex={-1}>
           {inbox.isError && (
             <p className="away" role="alert">
               Crewdock does not answer. Trying again; what you see may be out of date.

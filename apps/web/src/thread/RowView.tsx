@@ -8,6 +8,7 @@ import { Time } from "../design/Time";
 import { useMe } from "../login/api";
 import type { Work } from "../session/work";
 import { Markdown } from "../text/Markdown";
+import { Sentence } from "../text/Sentence";
 import { ArtifactView } from "./ArtifactView";
 import { ActionLine, GateLine, StepLine, ToolLine } from "./lines";
 import type { Log } from "./log";
@@ -70,7 +71,9 @@ function Content({ row, work, progress }: Props): ReactNode {
     case "error":
       return (
         <Notice tone="bad">
-          <p className="verbatim">{row.message}</p>
+          <p className="verbatim">
+            <Sentence text={row.message} />
+          </p>
         </Notice>
       );
     case "step":

@@ -51,7 +51,7 @@ function follow(
   update: Update,
   connected: (is: boolean) => void,
 ) {
-  let source: EventSource;
+  let source: EventSource | undefined;
   let retry: ReturnType<typeof setTimeout>;
   let waiting: ((log: Log) => Log)[] = [];
   const redraw = coalesced(() => {
@@ -80,15 +80,25 @@ function follow(
     );
     // A browser gives up for good after an error status, which a proxy gives during a restart.
     source.onerror = () => {
-      source.close();
+      hangUp();
       connected(false);
       retry = setTimeout(connect, RECONNECT_MS);
     };
   };
-  connect();
-  return () => {
-    source.close();
+  const hangUp = () => {
+    source?.close();
     clearTimeout(retry);
+  };
+  // A browser allows six connections to a host, so a tab that nobody sees gives its own back.
+  const whileVisible = () => {
+    hangUp();
+    if (!document.hidden) connect();
+  };
+  whileVisible();
+  document.addEventListener("visibilitychange", whileVisible);
+  return () => {
+    document.removeEventListener("visibilitychange", whileVisible);
+    hangUp();
   };
 }
 

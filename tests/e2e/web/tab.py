@@ -1,0 +1,92 @@
+"""One browser tab, and what every page in it must live up to."""
+
+import os
+from pathlib import Path
+
+AXE = Path(__file__).parents[3] / "apps/web/node_modules/axe-core/axe.min.js"
+DESKTOP = {"width": 1360, "height": 860}
+PHONE = {"width": 390, "height": 800}
+LOOKS = [("light", DESKTOP), ("dark", DESKTOP), ("dark", PHONE), ("light", PHONE)]
+CHECKED_LOOKS = [("light", DESKTOP), ("dark", PHONE)]
+
+_SERIOUS_VIOLATIONS = """async () => {
+    const { violations } = await axe.run({ resultTypes: ["violations"], preload: false });
+    return violations
+        .filter(({ impact }) => impact === "serious" || impact === "critical")
+        .flatMap(({ id, nodes }) => nodes.map((at) => `${id}: ${at.html} ${at.failureSummary}`));
+}"""
+_SIDEWAYS = """() => [...document.querySelectorAll("html, main, .thread, .dialog")]
+    .filter((frame) => frame.scrollWidth > frame.clientWidth + 1)
+    .map((frame) => frame.className || frame.tagName)"""
+_TWO_FRAMES = "new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn)))"
+
+
+class Tab:
+    def __init__(self, page, origin):
+        self.page = page
+        self.origin = origin
+        self.faults = []
+        page.on("pageerror", lambda error: self.faults.append(f"uncaught: {error}"))
+        page.on("dialog", lambda dialog: self.faults.append(f"a script ran: {dialog.message}"))
+        page.on("console", self._note_blocked_content)
+        page.on("request", self._note_other_origin)
+
+    def _note_blocked_content(self, message):
+        if "Content Security Policy" in message.text:
+            self.faults.append(message.text)
+
+    def _note_other_origin(self, request):
+        if not request.url.startswith(f"{self.origin}/"):
+            self.faults.append(f"asked another origin: {request.url}")
+
+    async def open(self, path):
+        await self.page.goto(self.origin + path)
+
+    def button(self, name, within=None):
+        return (within or self.page).get_by_role("button", name=name, exact=True)
+
+    def card(self, name):
+        return self.page.get_by_role("region", name=name, exact=True)
+
+    def field(self, label):
+        return self.page.get_by_label(label, exact=True)
+
+    def text(self, text):
+        return self.page.get_by_text(text)
+
+    @property
+    def thread(self):
+        return self.card("Thread")
+
+    @property
+    def standing(self):
+        return self.page.get_by_role("status", name="Where the work stands")
+
+    async def go_to(self, name):
+        await self.page.get_by_role("navigation").get_by_role("link", name=name).first.click()
+
+    async def send(self, text):
+        await self.field("Message").fill(text)
+        await self.field("Message").press("Enter")
+
+    async def choose(self, item):
+        await self.button("Session menu").click()
+        await self.page.get_by_role("menuitem", name=item).click()
+
+    async def inspect(self, name):
+        """In each theme and size: nothing serious from axe, and nothing wider than the screen."""
+        await self.page.locator(".loading").first.wait_for(state="detached")
+        if not await self.page.evaluate("'axe' in window"):
+            await self.page.evaluate(AXE.read_text())
+        folder = os.environ.get("CREWDOCK_SCREENSHOTS")
+        for theme, size in LOOKS if folder else CHECKED_LOOKS:
+            await self.page.emulate_media(color_scheme=theme)
+            await self.page.set_viewport_size(size)
+            await self.page.evaluate(_TWO_FRAMES)
+            look = f"{name}-{theme}-{size['width']}"
+            if folder:
+                await self.page.screenshot(path=Path(folder, f"{look}.png"))
+            if (theme, size) in CHECKED_LOOKS:
+                for check in (_SIDEWAYS, _SERIOUS_VIOLATIONS):
+                    self.faults += [f"{look}: {fault}" for fault in await self.page.evaluate(check)]
+        await self.page.set_viewport_size(DESKTOP)
