@@ -45,8 +45,9 @@ def session_named(api: "Api", session_id: str) -> SessionDetail:
     raise CannotContinue(f"There is no session {session_id!r}. `crewdock sessions` lists them.")
 
 
-def login_url(api: "Api") -> str:
-    return api.url + api.post(LoginLink, "/login-links").path
+def login_url(api: "Api", page: str | None = None) -> str:
+    link = api.url + api.post(LoginLink, "/login-links").path
+    return link.replace("#", f"?next={page}#") if page else link
 
 
 def problems_in(status: Status) -> list[str]:

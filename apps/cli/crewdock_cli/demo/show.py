@@ -23,9 +23,7 @@ from crewdock_cli.scripted.server import ScriptedServer
 from crewdock_cli.settings import CliSettings
 from crewdock_cli.stack.stack import running
 from crewdock_cli.terminal import say, warn
-from crewdock_contracts import flow
 from crewdock_contracts.errors import Refusal
-from crewdock_contracts.requests import SendMessage
 from crewdock_contracts.resources import Container, Project, Session, Status, Task
 from crewdock_runtime.environment import data_dir
 
@@ -108,15 +106,14 @@ def _in_the_browser(api: Api, job: Job) -> None:
     mine = project.create_project(api, job)
     project.import_repository(api, mine)
     session = sessions.open_session(api, job, mine)
-    here = f"/sessions/{session.id}"
-    api.send("POST", f"{here}/messages", SendMessage(agent=flow.ARCHITECT, text=job.brief))
-    say(("Log in (the link works once): ", "bold"), login_url(api))
-    say("Open the session, confirm the architecture, and take each decision. Ctrl-C ends the demo.")
+    sessions.brief_architect(api, job, session)
+    say(("Log in (the link works once): ", "bold"), login_url(api, here))
+    say("Confirm the architecture, and take each decision. Ctrl-C ends the demo.")
     # A link of its own, so that the printed one still works. A text browser would block.
-    threading.Thread(target=webbrowser.open, args=[login_url(api)], daemon=True).start()
+    threading.Thread(target=webbrowser.open, args=[login_url(api, here)], daemon=True).start()
     with contextlib.suppress(KeyboardInterrupt):
         threading.Event().wait()
-    if any(task.status == "merged" for task in api.all(Task, f"{here}/tasks")):
+    if any(task.status == "merged" for task in api.all(Task, f"/sessions/{session.id}/tasks")):
         imported = api.get(Project, f"/projects/{mine.id}")
         outcome.show_how_to_fetch(api, imported, session.branch, is_remote=False)
 
