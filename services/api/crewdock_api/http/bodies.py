@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from fastapi import Request
 from pydantic import BaseModel
+from starlette.requests import ClientDisconnect
 
 from crewdock_contracts.errors import Refusal
 from crewdock_contracts.limits import JSON_DEPTH, MIB, REQUEST_BODY_BYTES
@@ -22,10 +23,13 @@ class LimitedRequest(Request):
     async def body(self) -> bytes:
         if not hasattr(self, "_body"):
             body = bytearray()
-            async for chunk in self.stream():
-                body += chunk
-                if len(body) > REQUEST_BODY_BYTES:
-                    raise Refusal("body_too_large", _TOO_LARGE)
+            try:
+                async for chunk in self.stream():
+                    body += chunk
+                    if len(body) > REQUEST_BODY_BYTES:
+                        raise Refusal("body_too_large", _TOO_LARGE)
+            except ClientDisconnect as error:
+                raise Refusal("bad_request", "The client left in mid-request.") from error
             self._body = bytes(body)
         return self._body
 
