@@ -85,7 +85,16 @@ def _parse(data: bytes) -> object:
     except ValueError as error:
         raise BadDocument(str(error)) from None
     _check_depth(value)
-    return value
+    return _encodable(value)
+
+
+def _encodable(value: object) -> object:
+    """An escape can spell half of a surrogate pair, which no UTF-8 text can hold."""
+    if isinstance(value, str):
+        return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    if isinstance(value, dict):
+        return {_encodable(key): _encodable(item) for key, item in value.items()}
+    return [_encodable(item) for item in value] if isinstance(value, list) else value
 
 
 def _bad_json(error: json.JSONDecodeError) -> BadDocument:
