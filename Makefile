@@ -51,8 +51,9 @@ chaos: .venv/.dev ## Run whole chains under FAULTS random faults, drawn from SEE
 
 web: $(if $(HAS_WEB),$(WEB_BUILD)) ## Build the web app into the api's package
 
-contracts: | $(BIN)/python ## Write the OpenAPI and AsyncAPI documents in docs/reference
+contracts: | $(BIN)/python ## Write the OpenAPI and AsyncAPI documents, and the diagram of the flow
 	$(BIN)/python tools/contracts.py docs/reference
+	$(BIN)/python tools/flow_diagram.py docs/concepts.md
 
 contracts-release: contracts ## At a release: later changes must stay compatible with these
 	$(BIN)/python tools/contracts.py tests/contract/released
