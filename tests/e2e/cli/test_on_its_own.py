@@ -14,8 +14,8 @@ def sample_tests_pass(folder):
     return subprocess.run([sys.executable, "-m", "unittest"], cwd=folder).returncode == 0
 
 
-async def test_the_demo_ends_with_a_branch_whose_tests_pass_and_no_sandbox(cli):
-    output = await cli.ok("demo", CREWDOCK_DEMO_IMAGE=images.PYTHON)
+async def test_the_demo_ends_with_a_branch_whose_tests_pass_and_no_sandbox(cli, tmp_path):
+    output = await cli.ok("demo", CREWDOCK_DEMO_IMAGE=images.PYTHON, TMPDIR=str(tmp_path))
 
     assert "the model in this demo is scripted" in output
     assert "Infra pull request open" in output
@@ -58,10 +58,11 @@ async def test_without_a_model_the_draft_brings_a_container_up_and_a_model_can_f
     task = {**PLAN.arguments["tasks"][0], "module": module}
     model.script("dev-lead", Call(PLAN.name, {"tasks": [task]}))
     model.script(f"dev-{module}", *GOOD_WORK)
+    permissions = repository.parent / "permissions.json"
+    permissions.write_text('{"allow": ["WriteFile()"]}')
+    with_model = {**model_server.environment, "CREWDOCK_MODEL": model.name}
 
-    output = await cli.ok(
-        *run, "--resume", **{**model_server.environment, "CREWDOCK_MODEL": model.name}
-    )
+    output = await cli.ok(*run, "--resume", "--permissions", permissions, **with_model)
 
     assert "untested" in output
     branch = re.search(r"Branch: (\S+)", output)[1]

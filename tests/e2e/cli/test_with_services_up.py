@@ -15,6 +15,7 @@ from tests.e2e.cli.harness import (
 )
 from tests.support import images
 from tests.support.model import Call
+from tests.support.server import free_port
 
 BRIEF = "Greet in French. " + "Keep it polite. " * 20 + "The last sentence matters too."
 
@@ -69,6 +70,25 @@ async def test_blocked_work_exits_non_zero_with_its_cause_and_the_next_run_start
     assert again.code == 1
     assert f"Closed the unfinished session {session_in(blocked.output)}" in again.output
     assert "error: The Dev Lead's turn failed" in again.output
+
+
+async def test_an_image_that_cannot_start_is_named_and_resume_takes_a_mended_architecture(
+    up, project, repository, architecture, model
+):
+    architecture.write_text(
+        ARCHITECTURE.replace(images.BUSYBOX, f"127.0.0.1:{free_port()}/absent:1")
+    )
+    model.script("dev-lead", PLAN)
+    model.script("dev-app", *GOOD_WORK)
+    run = ("run", repository, "Greet in French", "--architecture", architecture, "--yes")
+
+    failed = await up(*run)
+
+    assert failed.code == 1
+    assert re.search("error: The container is failed: .*absent:1", failed.output)
+
+    architecture.write_text(ARCHITECTURE)
+    assert "Branch: " in await up.ok(*run, "--resume")
 
 
 async def test_a_person_answers_rejects_and_always_allows_in_a_terminal(

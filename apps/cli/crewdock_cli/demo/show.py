@@ -107,13 +107,14 @@ def _in_the_browser(api: Api, job: Job) -> None:
     project.import_repository(api, mine)
     session = sessions.open_session(api, job, mine)
     sessions.brief_architect(api, job, session)
+    here = f"/sessions/{session.id}"
     say(("Log in (the link works once): ", "bold"), login_url(api, here))
     say("Confirm the architecture, and take each decision. Ctrl-C ends the demo.")
     # A link of its own, so that the printed one still works. A text browser would block.
     threading.Thread(target=webbrowser.open, args=[login_url(api, here)], daemon=True).start()
     with contextlib.suppress(KeyboardInterrupt):
         threading.Event().wait()
-    if any(task.status == "merged" for task in api.all(Task, f"/sessions/{session.id}/tasks")):
+    if any(task.status == "merged" for task in api.all(Task, f"{here}/tasks")):
         imported = api.get(Project, f"/projects/{mine.id}")
         outcome.show_how_to_fetch(api, imported, session.branch, is_remote=False)
 

@@ -12,7 +12,7 @@ from crewdock_contracts.actions import Action
 from crewdock_contracts.architecture import Architecture
 from crewdock_contracts.policy import meets_ceiling
 from crewdock_contracts.requests import Approve, Decide, SendMessage
-from crewdock_contracts.resources import Handoff, Session
+from crewdock_contracts.resources import Container, Handoff, Session
 
 _GO_ON = "Go on from where you stopped."
 
@@ -97,9 +97,17 @@ class Decisions:
         for task in stalled.retry:
             self._api.send("POST", f"/tasks/{task.id}/retry")
         if stalled.restart:
-            propose_and_approve(self._api, self._session.project_id, "start")
+            self._restart_container()
         if stalled.agent:
             self._tell(stalled.agent, text)
+
+    def _restart_container(self) -> None:
+        """With several candidates and none decided, the choice is the Infra Lead's."""
+        project_id = self._session.project_id
+        if "start" in self._api.get(Container, f"/projects/{project_id}/container").unavailable:
+            self._tell(flow.INFRA, "The container is not running. Start it.")
+        else:
+            propose_and_approve(self._api, project_id, "start")
 
     def _carry_out(self, choice: str, action: Action) -> None:
         if _quit_on(choice) == "reject":

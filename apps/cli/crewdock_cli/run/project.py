@@ -6,7 +6,7 @@ from crewdock_cli.run.job import Job
 from crewdock_cli.terminal import say, warn
 from crewdock_contracts.queries import Repository
 from crewdock_contracts.requests import CreateProject, ProjectSettings
-from crewdock_contracts.resources import Project, Spend, Status
+from crewdock_contracts.resources import Container, Project, Spend, Status
 
 
 def find_project(api: Api, job: Job) -> Project | None:
@@ -39,6 +39,14 @@ def import_repository(api: Api, project: Project) -> None:
     say(f"Starting from {repository.default_branch} at {repository.head[:12]}.")
     for sentence in repository.left_out:
         warn(sentence)
+
+
+def warn_of_network(api: Api, project: Project) -> None:
+    if api.get(Container, f"/projects/{project.id}/container").network == "egress":
+        warn(
+            "The sandbox still has the network that was granted earlier. To take it away, with "
+            f"`crewdock up` running: crewdock container revoke {project.id}"
+        )
 
 
 def require_broker(status: Status) -> None:

@@ -6,7 +6,8 @@ from crewdock_cli.client import Api
 from crewdock_cli.errors import CannotContinue
 from crewdock_cli.run.job import Job
 from crewdock_cli.terminal import agrees, has_person, say, warn
-from crewdock_contracts.requests import OpenSession
+from crewdock_contracts import flow
+from crewdock_contracts.requests import OpenSession, SendMessage
 from crewdock_contracts.resources import Project, Session, SessionDetail
 
 
@@ -64,6 +65,11 @@ def open_session(api: Api, job: Job, project: Project) -> Session:
     session = api.post(Session, f"/projects/{project.id}/sessions", request)
     say(f"Project {project.name} ({project.id}), session {session.id}.")
     return session
+
+
+def brief_architect(api: Api, job: Job, session: Session) -> None:
+    message = SendMessage(agent=flow.ARCHITECT, text=job.brief)
+    api.send("POST", f"/sessions/{session.id}/messages", message)
 
 
 def _may_close(session: Session, abandoned: bool) -> bool:

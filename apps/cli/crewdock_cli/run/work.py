@@ -22,7 +22,6 @@ from crewdock_contracts.actions import Action
 from crewdock_contracts.architecture import Architecture
 from crewdock_contracts.errors import Refusal
 from crewdock_contracts.queries import Draft
-from crewdock_contracts.requests import SendMessage
 from crewdock_contracts.resources import Handoff, Project, PullRequest, Session, Status
 
 _NEEDS_MODEL = "Set CREWDOCK_MODEL to provider:name, and that provider's key"
@@ -57,31 +56,40 @@ class Run:
         status, known = self._api.get(Status, "/status"), project.find_project(self._api, self._job)
         project.require_broker(status)
         self._has_model = project.has_model(status, known)
-        session, architecture = self._resume(known) if self._job.resume else self._begin(known)
+        session = self._resume(known) if self._job.resume else self._begin(known)
         self._left.discard(session)
         with Feed(self._api, session.id, session.last_seq) as feed:
             watcher = Watcher(self._api, session, feed, self._has_model)
             try:
-                self._start(session, architecture)
                 delivered = self._drive(watcher, Decisions(self._api, self._job, session))
             except BaseException:
                 self._leave(session, watcher)
                 raise
             self._finish(session, watcher, delivered)
 
-    def _begin(self, known: Project | None) -> tuple[Session, Architecture | None]:
+    def _begin(self, known: Project | None) -> Session:
         mine = known or project.create_project(self._api, self._job)
         sessions.make_way(self._api, mine, self._left, watched=not self._owns_services)
         project.apply_settings(self._api, self._job, mine)
         project.import_repository(self._api, mine)
+        if known and not self._job.allow_network:
+            project.warn_of_network(self._api, known)
         architecture = self._job.architecture or (None if self._has_model else self._draft(mine))
-        return sessions.open_session(self._api, self._job, mine), architecture
+        session = sessions.open_session(self._api, self._job, mine)
+        if architecture:
+            self._adopt(session, architecture)
+        else:
+            sessions.brief_architect(self._api, self._job, session)
+        return session
 
-    def _resume(self, known: Project | None) -> tuple[Session, Architecture | None]:
+    def _resume(self, known: Project | None) -> Session:
         session = sessions.session_to_resume(self._api, self._job, known)
         assert known is not None
         project.apply_settings(self._api, self._job, known)
-        return session, self._job.architecture
+        if self._job.architecture:
+            self._adopt(session, self._job.architecture)
+        # Read again, so that what we have just written does not count as the work going on.
+        return self._api.get(Session, f"/sessions/{session.id}")
 
     def _draft(self, mine: Project) -> Architecture:
         draft = self._api.get(Draft, f"/projects/{mine.id}/architecture/draft")
@@ -95,14 +103,6 @@ class Run:
         if not self._job.yes and not (has_person() and agrees("Use this architecture?")):
             raise CannotContinue("The draft was not accepted. Pass --yes, or --architecture FILE.")
         return draft.architecture
-
-    def _start(self, session: Session, architecture: Architecture | None) -> None:
-        api, here = self._api, f"/sessions/{session.id}"
-        if architecture:
-            self._adopt(session, architecture)
-        elif not self._job.resume:
-            message = SendMessage(agent=flow.ARCHITECT, text=self._job.brief)
-            api.send("POST", f"{here}/messages", message)
 
     def _adopt(self, session: Session, architecture: Architecture) -> None:
         api, here = self._api, f"/sessions/{session.id}"
