@@ -56,7 +56,7 @@ async def waiting(rig):
         ok(await (await crowd.session()).send("architect", WAIT))
 
     async def all_wait():
-        return await engine.metric("crewdock_engine_live_turns") >= WAITING
+        return await engine.metric("crewdock_live_turns") >= WAITING
 
     await eventually(all_wait, "500 waiting turns")
     loaded, each_mb = await _p95_ms(project), (rig.stack.memory_mb() - before_mb) / WAITING

@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
 from bench.workload import WORK
@@ -18,6 +19,7 @@ from tests.support.server import free_port
 from tests.support.stack import Stack
 
 PEER_PYTHON = Path(".venv-peer/bin/python")
+_LOOK_S = 0.4
 
 
 @contextlib.contextmanager
@@ -95,15 +97,22 @@ async def following(session):
 
 
 async def turns(*sessions, text=WORK):
-    """Seconds from sending a message in every session until a client sees the last turn end."""
-    async with contextlib.AsyncExitStack() as streams:
-        waits = [await streams.enter_async_context(following(session)) for session in sessions]
+    """Seconds from sending a message in every session to the last turn's end in the log.
 
-        async def turn(session, until):
-            ok(await session.send("architect", text))
-            assert (await until('"type":"agent.done"'))["payload"]["outcome"] == "completed"
-
-        return await seconds(asyncio.gather(*map(turn, sessions, waits)))
+    Nobody follows the streams meanwhile, as nobody follows the peer's.
+    """
+    began, ids = datetime.now(UTC), {session.id for session in sessions}
+    for response in await asyncio.gather(*(s.send("architect", text) for s in sessions)):
+        ok(response)
+    while True:
+        await asyncio.sleep(_LOOK_S)
+        if ids.isdisjoint(
+            t["session_id"] for t in ok(await sessions[0].http.get("/status"))["turns"]
+        ):
+            break
+    ends = [(await session.items("/events", before=2**53, limit=2))[0] for session in sessions]
+    assert all(end["payload"] == {"outcome": "completed"} for end in ends), ends
+    return (max(datetime.fromisoformat(end["at"]) for end in ends) - began).total_seconds()
 
 
 async def seconds(work):

@@ -20,10 +20,14 @@ class Row:
         met = ratio >= self.target if self.higher_is_better else ratio <= self.target
         cells = [
             self.measure,
-            f"{self.ours:.3g} {self.unit}",
-            f"{self.theirs:.3g} {self.unit}, {self.against}",
+            f"{_figure(self.ours)} {self.unit}",
+            f"{_figure(self.theirs)} {self.unit}, {self.against}",
             f"{ratio:.2f}",
             f"{'at least' if self.higher_is_better else 'at most'} {self.target:g}",
             "yes" if met else "**no**",
         ]
         return f"| {' | '.join(cells)} |"
+
+
+def _figure(value):
+    return f"{value:.0f}" if value >= 100 else f"{value:.3g}"
