@@ -25,21 +25,27 @@ def tell(line):
 
 async def run(options, folder):
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, asyncio.current_task().cancel)
-    faults, began = draw(options.seed, options.faults), time.monotonic()
+    drawn, faults, began = draw(options.seed, options.faults), [], time.monotonic()
+
+    async def disturb(cluster):
+        faults.extend(await inflict(cluster, drawn, tell, options.minutes * 60))
+
     with contextlib.closing(docker.from_env(timeout=120)) as client:
         async with running_cluster(folder, client) as cluster:
-            trial = await Trial(cluster, tell).run(inflict(cluster, faults, tell), options.chains)
+            trial = await Trial(cluster, tell).run(disturb(cluster), options.chains)
     print(f"\nSeed {options.seed}, {time.monotonic() - began:.0f} s, scripted model")
     for name, figure in figures(trial, faults).items():
         print(f"  {name}: {figure}")
     print(*trial.violations, f"{len(trial.violations)} violations", sep="\n")
-    return trial.violations
+    if faults != drawn:
+        print(f"Only {len(faults)} of {len(drawn)} faults began within --minutes.")
+    return trial.violations or faults != drawn
 
 
 def figures(trial, faults):
     events = [event for left in trial.remains for event in left.log]
     results = Counter(event["payload"]["status"] for event in matching(events, "tool.result"))
-    errors = Counter(error["event"] for error in trial.cluster.stack.errors())
+    errors = Counter(error["event"].strip() for error in trial.cluster.stack.errors())
     return {
         "faults": f"{len(faults)} ({_listed(Counter(fault.kind for fault in faults))})",
         "chains merged": f"{sum(not c.stopped_by for c in trial.chains)} of {len(trial.chains)}",
@@ -62,6 +68,7 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m tests.chaos", description=__doc__)
     parser.add_argument("--faults", type=int, default=200)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--minutes", type=float, default=60, help="no fault begins after these")
     parser.add_argument("--chains", type=int, default=4, help="how many run at once")
     parser.add_argument("--keep", action="store_true", help="keep the logs of a clean run too")
     options = parser.parse_args()

@@ -2,7 +2,9 @@
 
 import asyncio
 import contextlib
+import math
 import random
+import time
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -47,8 +49,9 @@ def draw(seed, count, long_share=0.2):
     return faults
 
 
-async def inflict(cluster, faults, tell=lambda line: None):
-    """Faults overlap, though never on one target. Returns when all are healed."""
+async def inflict(cluster, faults, tell=lambda line: None, within_s=math.inf):
+    """Faults overlap, though never on one target. Gives those that began in time, all healed."""
+    deadline, begun = time.monotonic() + within_s, []
     room, busy = asyncio.Semaphore(AT_ONCE), defaultdict(asyncio.Lock)
 
     async def one(fault):
@@ -62,8 +65,12 @@ async def inflict(cluster, faults, tell=lambda line: None):
             await asyncio.sleep(fault.after_s)
             await room.acquire()
             await busy[fault.target].acquire()
+            if time.monotonic() > deadline:
+                break
+            begun.append(fault)
             tell(f"fault {number}/{len(faults)}: {fault.way} {fault.target}, {fault.lasts_s} s")
             under_way.create_task(one(fault))
+    return begun
 
 
 async def strike(target, fault, healing=lambda: None):

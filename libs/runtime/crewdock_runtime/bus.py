@@ -16,7 +16,7 @@ from crewdock_contracts.subjects import API, Contract, In, Out, Service
 from crewdock_runtime.link import Handler, Link, encode, handle, refusal_of
 from crewdock_runtime.logs import log
 from crewdock_runtime.parts import Parts, is_inbox
-from crewdock_runtime.tasks import Tasks
+from crewdock_runtime.tasks import Tasks, heeding_cancellation
 from crewdock_runtime.tracing import span, trace_headers
 
 STREAM = "CREWDOCK"
@@ -117,9 +117,10 @@ class Bus(Link):
             raise Unavailable("The connection to NATS is down.")
         body, headers = self._parts.pack(encode(message), trace_headers())
         try:
-            reply = await self.client.request(
-                contract.subject(broker), body, contract.timeout_s, headers=headers or None
-            )
+            with heeding_cancellation():
+                reply = await self.client.request(
+                    contract.subject(broker), body, contract.timeout_s, headers=headers or None
+                )
             # The api answers for a runner.
             answer = await self._parts.unpack(reply, [contract.receiver, API])
         except (nats.errors.Error, OSError) as error:
@@ -130,7 +131,7 @@ class Bus(Link):
 
     async def tell(self, contract: Contract[In, Empty], message: In) -> None:
         if self.connected:
-            with contextlib.suppress(nats.errors.Error, OSError):
+            with contextlib.suppress(nats.errors.Error, OSError), heeding_cancellation():
                 await self.client.publish(contract.subject(), encode(message))
 
     async def _receive(

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 import secrets
 import signal
 import socket
@@ -23,6 +24,7 @@ from crewdock_runtime.text import hold_secrets_of
 from crewdock_runtime.tracing import configure_tracing
 
 VERSION = version("crewdock")
+SHUTDOWN_SECONDS = 25
 
 Work = Callable[[Bus], AbstractAsyncContextManager[object]]
 
@@ -41,7 +43,17 @@ async def _live(bus: Bus, settings: Settings, work: Work) -> None:
     cancel_on_signal()
     async with bus, work(bus), _health(settings, bus):
         log.info("started", version=VERSION)
-        await asyncio.Event().wait()
+        try:
+            await asyncio.Event().wait()
+        finally:
+            asyncio.get_running_loop().call_later(SHUTDOWN_SECONDS, _exit_now)
+
+
+def _exit_now() -> None:
+    """A frozen peer can hold a shutdown up for ever, and every service survives a crash."""
+    waiting = sorted({repr(task.get_coro()) for task in asyncio.all_tasks()})
+    log.error("the shutdown took too long", waiting=waiting)
+    os._exit(1)
 
 
 def cancel_on_signal() -> None:

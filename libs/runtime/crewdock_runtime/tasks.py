@@ -1,7 +1,8 @@
 """Background work that is kept alive, logged when it fails, and ended with its owner."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine
+import contextlib
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from typing import Any
 
 from crewdock_contracts.errors import Unavailable
@@ -24,7 +25,8 @@ class Tasks:
         async def repeat() -> None:
             while True:
                 try:
-                    await work()
+                    with heeding_cancellation():
+                        await work()
                 except Exception as error:
                     _report(error)
                 await asyncio.sleep(interval_s)
@@ -42,6 +44,19 @@ class Tasks:
         self._running.discard(task)
         if not task.cancelled() and (error := task.exception()):
             _report(error)
+
+
+@contextlib.contextmanager
+def heeding_cancellation() -> Iterator[None]:
+    """Raises a cancellation that was lost inside. The NATS client swallows some, for one."""
+    task = asyncio.current_task()
+    assert task is not None
+    before = task.cancelling()
+    try:
+        yield
+    finally:
+        if task.cancelling() > before:
+            raise asyncio.CancelledError
 
 
 def _report(error: BaseException) -> None:

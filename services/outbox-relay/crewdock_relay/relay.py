@@ -14,6 +14,7 @@ from crewdock_relay.delivery import RELAYED, Delivery
 from crewdock_runtime.bus import Bus
 from crewdock_runtime.logs import log
 from crewdock_runtime.outbox import outbox
+from crewdock_runtime.tasks import heeding_cancellation
 
 BATCH_ROWS = 200
 KEEP_SENT = timedelta(minutes=10)
@@ -46,14 +47,16 @@ class Relay:
         while True:
             self._nudged.clear()
             try:
-                while self._bus.connected and await self._relay_batch() == BATCH_ROWS:
-                    pass
+                with heeding_cancellation():
+                    while self._bus.connected and await self._relay_batch() == BATCH_ROWS:
+                        pass
                 self.problem = None
             except Exception as error:
                 self.problem = f"The outbox could not be relayed: {error!r}"
                 log.warning("the outbox could not be relayed", cause=repr(error))
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._nudged.wait(), self._poll_s)
+                async with asyncio.timeout(self._poll_s):
+                    await self._nudged.wait()
 
     async def prune(self) -> None:
         old = outbox.c.created_at < datetime.now(UTC) - KEEP_SENT
