@@ -63,7 +63,7 @@ class Resource:
     async def items(self, path, **params):
         return (await self.get(path, **params))["items"]
 
-    async def post(self, path, **body):
+    async def post(self, path, /, **body):
         """The response, whatever its status."""
         return await self.http.post(self.path + path, json=body)
 

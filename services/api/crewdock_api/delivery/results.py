@@ -52,7 +52,7 @@ async def _after_setup(tx: Tx, plan: PlanRow, task: TaskRow, result: Result) -> 
         hint = " The container has no network, which setup may need." if offline else ""
         tasks.block(tx, task, f"The setup command failed.{hint}\n\n{rules.findings(failed)}")
     else:
-        tasks.go_to(tx, task, "catch_up" if task.catch_up_with else "base")
+        tasks.go_to(tx, task, "base")
 
 
 async def _after_base(tx: Tx, plan: PlanRow, task: TaskRow, result: Result) -> None:
@@ -60,11 +60,12 @@ async def _after_base(tx: Tx, plan: PlanRow, task: TaskRow, result: Result) -> N
     task.evidence = task.evidence.model_copy(update={"base": report})
     cannot_start = [check for check in report.checks if check.could_not_start]
     _log_gate(tx, task, "base", report, report.failures)
+    then: TaskStep = "catch_up" if task.catch_up_with else "work"
     if cannot_start:
         why = "A command cannot start in this image. Mend the architecture, then retry."
-        tasks.block(tx, task, f"{why}\n\n{rules.findings(cannot_start)}", if_waived="work")
+        tasks.block(tx, task, f"{why}\n\n{rules.findings(cannot_start)}", if_waived=then)
     else:
-        tasks.go_to(tx, task, "work")
+        tasks.go_to(tx, task, then)
 
 
 async def _after_catch_up(tx: Tx, plan: PlanRow, task: TaskRow, result: Result) -> None:

@@ -4,7 +4,7 @@ setup → base → work → commit → gate → line → sync → regate → int
 
 The session's branch is merged into the task's and gated there, so what finally moves the session's
 branch is a fast-forward to a commit that has passed. A task that resolves a pull request's conflict
-has `catch_up` in place of `base`, and its agent works only if that leaves something to resolve.
+has `catch_up` after `base`, and its agent works only if that leaves something to resolve.
 """
 
 from collections.abc import Collection
@@ -63,7 +63,7 @@ async def _action(
     assert task.base is not None
     assert plan.head is not None
     if task.step == "base":
-        return "run_gate", RunGate(commit=task.base, suites=own)
+        return "run_gate", RunGate(commit=task.catch_up_with or task.base, suites=own)
     if task.step == "catch_up":
         assert task.catch_up_with is not None
         return "git_merge", GitMerge(
@@ -79,8 +79,8 @@ async def _action(
     if task.step == "regate":
         merged = [t.module for t in await tasks.of_session(tx, session.id) if t.status == "merged"]
         suites = await _suites(tx, [*merged, task.module])
-        since = task.catch_up_with or plan.base
-        return "run_gate", RunGate(commit=task.commit, base=since, suites=suites)
+        began = task.catch_up_with or plan.base
+        return "run_gate", RunGate(commit=task.commit, base=began, suites=suites)
     return "git_merge", GitMerge(commit=task.commit, into=session.branch, message=task.title)
 
 
