@@ -28,6 +28,7 @@ from crewdock_contracts.events import (
 from crewdock_contracts.flow import DEV_LEAD, INFRA, INFRA_WORKFLOWS
 from crewdock_contracts.turns import Checked, CheckProject
 
+_IS_A_START = ActionRow.type.in_(["container_start", "container_start_via_runner"])
 _SENTENCES: dict[Notice, str] = {
     "start_refused": "The container is not running, because its start was refused.",
     "start_failed": "The container is not running, because its start failed.",
@@ -76,13 +77,20 @@ async def close_turn(
     if error and DelegationStarted.TYPE in logged and DelegationEnded.TYPE not in logged:
         ended = DelegationEnded(to_agent=INFRA_WORKFLOWS, outcome="failed", detail=error.message)
         note(tx, turn, ended)
-    if not await _is_up_or_asked_for(tx) and (response := closing_notice(turn.kind, entries)):
-        note(tx, turn, response)
+    if not await _is_up_or_asked_for(tx):
+        failure = await _failure_of_last_start(tx, turn)
+        if response := closing_notice(turn.kind, entries, failure):
+            note(tx, turn, response)
     await offer_dev_lead(tx)
 
 
-def closing_notice(kind: TurnKind, entries: Sequence[Entry]) -> AgentResponse | None:
-    """From what the turn did. The model's text is never looked at."""
+def closing_notice(
+    kind: TurnKind, entries: Sequence[Entry], failure: str | None
+) -> AgentResponse | None:
+    """From what the turn did. The model's text is never looked at.
+
+    A start that was marked accepted can come to its `failure` after the call has returned.
+    """
     marks = [StartAttempted(**e.payload) for e in entries if e.type == StartAttempted.TYPE]
     tools = {entry.payload["tool"] for entry in entries if entry.type == ToolCall.TYPE}
     notice: Notice
@@ -91,6 +99,8 @@ def closing_notice(kind: TurnKind, entries: Sequence[Entry]) -> AgentResponse | 
     elif marks and marks[-1].outcome != "accepted":
         notice = "start_refused" if marks[-1].outcome == "refused" else "start_failed"
         detail = marks[-1].detail
+    elif marks and failure is not None:
+        notice, detail = "start_failed", failure
     else:
         return None
     text = f"{_SENTENCES[notice]} {detail}".strip()
@@ -103,6 +113,12 @@ async def _is_up_or_asked_for(tx: Tx) -> bool:
     starts = sa.select(ActionRow.id).where(
         ActionRow.project_id == tx.project.id,
         ActionRow.status.in_(["pending", "executing"]),
-        ActionRow.type.in_(["container_start", "container_start_via_runner"]),
+        _IS_A_START,
     )
     return await tx.first(starts) is not None
+
+
+async def _failure_of_last_start(tx: Tx, turn: TurnRow) -> str | None:
+    starts = sa.select(ActionRow).filter_by(session_id=turn.session_id, turn_id=turn.id)
+    last = await tx.first(starts.where(_IS_A_START).order_by(ActionRow.created_at.desc()))
+    return last.error if last and last.status in ("failed", "unknown") else None

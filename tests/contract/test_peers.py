@@ -1,0 +1,100 @@
+"""Every subject, from its real sender to its real receiver over NATS. The model is scripted."""
+
+import asyncio
+
+from crewdock_contracts.subjects import CONTRACTS
+from tests.support.crew import git, module, ok
+from tests.support.model import Call
+from tests.support.waiting import eventually
+
+HANDLED = "crewdock_bus_handled_seconds_count"
+FILES = {"greet.sh": "echo hi\n"}
+TASK = {"title": "Say hello", "module": "app", "description": "Make greet.sh say hello."}
+
+
+async def deliver_a_task(crew):
+    crew.model.script(
+        "architect",
+        Call("read_file", {"path": "greet.sh"}),
+        Call("record_project_image", {"image": module("app")["image"], "rationale": "Small."}),
+    )
+    dockerfile = {"path": "Dockerfile", "content": "FROM busybox:1\n"}
+    crew.model.script("infra", Call("validate_infra_file", dockerfile))
+    crew.model.script("dev-lead", Call("propose_execution_plan", {"tasks": [TASK]}))
+    crew.model.script(
+        "dev-app",
+        Call("terminal", {"command": "echo 'echo hello' | tee greet.sh; sleep 1"}),
+        Call("report_done", {"summary": "It says hello."}),
+    )
+    session = await crew.session(files=FILES, modules=[module("app", test_command="sh greet.sh")])
+    await session.accept("architect")
+    await session.until_done("architect")
+    await session.accept("infra")
+    await session.until("handoff.offered", to_agent="dev-lead")
+    await session.accept("dev-lead")
+    await session.until("agent.status", "dev-lead", status="awaiting_approval")
+    await session.approve(await session.pending("propose_execution_plan"))
+    await session.until("pull_request.status", kind="code", status="open")
+    return session
+
+
+async def look_at_the_result(crew, session, folder):
+    [pull_request] = await session.project.items("/pull-requests")
+    ok(await crew.http.get(f"/pull-requests/{pull_request['id']}/diff"))
+    await session.project.get("/architecture/draft")
+    url = f"{crew.stack.url}/v1{session.project.path}/git".replace(
+        "//", f"//me:{crew.stack.token}@"
+    )
+    await asyncio.to_thread(git, folder, "clone", url, "clone")
+
+
+async def stop_a_command(crew, session):
+    crew.model.script("dev-app", Call("terminal", {"command": "sleep 600"}))
+    await session.plan(("Wait", "app"))
+    await session.until("action.proposed", action_type="terminal", count=2)
+    await session.stop("dev-app")
+    await session.until("action.ended", action_type="terminal", count=2)
+
+
+async def lose_the_container(session, docker):
+    container_id = (await session.project.container())["container_id"]
+    await asyncio.to_thread(docker.api.kill, container_id)
+    await session.project.until_container("failed")
+
+
+async def accepted(stack, outcome="ok"):
+    return {
+        name
+        for name, contract in CONTRACTS.items()
+        if await stack.of(contract.receiver)[0].metric(HANDLED, contract=name, outcome=outcome)
+    }
+
+
+async def test_each_subjects_receiver_accepts_what_its_sender_sends(
+    private_crew, docker_client, tmp_path
+):
+    crew = await private_crew()
+    stack, other = crew.stack, await crew.session()
+    crew.model.hold("creative")
+    await other.send("creative")
+
+    session = await deliver_a_task(crew)
+    await look_at_the_result(crew, session, tmp_path)
+    await stop_a_command(crew, session)
+    await lose_the_container(session, docker_client)
+    ok(await crew.http.delete(session.project.path))
+
+    missing = set(CONTRACTS) - {"turn.release"}
+
+    async def all_accepted():
+        missing.difference_update(await accepted(stack))
+        return not missing
+
+    await eventually(all_accepted, missing)
+    assert not await accepted(stack, "invalid")
+    heard = {each["service"] for each in ok(await crew.http.get("/status"))["services"]}
+    assert heard == set(CONTRACTS["presence"].senders)
+    await stack.engine.terminate()
+    assert await stack.api.metric(HANDLED, contract="turn.release", outcome="ok")
+    assert stack.errors() == []
+    assert not [p.service for p in stack.processes if "ermissions violation" in p.log().lower()]
