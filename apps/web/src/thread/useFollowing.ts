@@ -36,14 +36,24 @@ export function useFollowing() {
       if ((target as Element).closest("summary")) pinned.current = false;
     };
 
+    // The browser animates these two keys, and measuring the rows on the way would cut that short.
+    const jump = (event: KeyboardEvent) => {
+      if (event.target !== frame || (event.key !== "Home" && event.key !== "End")) return;
+      event.preventDefault();
+      pinned.current = event.key === "End";
+      frame.scrollTop = pinned.current ? frame.scrollHeight : 0;
+    };
+
     const resizes = new ResizeObserver(resized);
     const listening = new AbortController();
-    const options = { signal: listening.signal, passive: true };
+    const options = { signal: listening.signal };
     resizes.observe(frame);
     resizes.observe(content.current as HTMLElement);
     frame.addEventListener("scroll", scrolled, options);
     frame.addEventListener("click", clicked, options);
-    for (const gesture of GESTURES) frame.addEventListener(gesture, touched, options);
+    frame.addEventListener("keydown", jump, options);
+    for (const gesture of GESTURES)
+      frame.addEventListener(gesture, touched, { ...options, passive: true });
     return () => {
       resizes.disconnect();
       listening.abort();
