@@ -8,6 +8,9 @@ import time
 from collections import defaultdict
 from dataclasses import dataclass
 
+import stamina
+from docker.errors import APIError
+
 AT_ONCE = 3
 """Not counting the services that are on their way back."""
 BRIEF_S = (0.2, 3)
@@ -97,7 +100,7 @@ async def _server_down(server, way):
     harm, heal = {
         "kill": (server.kill, server.start),
         "terminate": (server.stop, server.start),
-        "pause": (server.pause, server.unpause),
+        "pause": (lambda: _freeze(server), server.unpause),
         "wipe": (server.kill, lambda: server.restart(keep_storage=False)),
     }[way]
     await asyncio.to_thread(harm)
@@ -105,3 +108,9 @@ async def _server_down(server, way):
         yield
     finally:
         await asyncio.to_thread(heal)
+
+
+@stamina.retry(on=APIError, attempts=10, timeout=None, wait_max=1)
+def _freeze(server):
+    """On a busy machine the kernel may not freeze every process in time, and Docker gives up."""
+    server.pause()
