@@ -74,8 +74,6 @@ class Write(Leased):
 
 
 class Written(Message):
-    last_seq: int
-    """The place of the write's last entry; the others stand right before it."""
     budget_left_usd: float | None
 
 

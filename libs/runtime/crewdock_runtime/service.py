@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import os
 import secrets
 import signal
@@ -35,6 +36,9 @@ def run_service(service: Service, settings: Settings, work: Work, broker_id: str
     configure_logs(service, settings.log_level)
     configure_tracing(service)
     stamina.instrumentation.set_on_retry_hooks([])
+    # What the imports built lives as long as the process, so the collector need not walk it.
+    gc.freeze()
+    gc.set_threshold(20_000)
     with contextlib.suppress(asyncio.CancelledError):
         uvloop.run(_live(Bus(settings.nats_url, service, broker_id), settings, work))
 

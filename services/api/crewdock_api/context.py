@@ -60,7 +60,7 @@ class Api:
             tx = Tx(self, sql)
             yield tx
             await tx.commit()
-        await self._announce(tx)
+        await self._follow_up(tx)
 
     @contextlib.asynccontextmanager
     async def project(self, project_id: str) -> AsyncIterator[Tx]:
@@ -72,16 +72,19 @@ class Api:
             tx.project = project
             yield tx
 
-    async def _announce(self, tx: Tx) -> None:
+    async def _follow_up(self, tx: Tx) -> None:
         for work in tx.follow_ups:
             self.tasks.spawn(_run(work))
         if tx.outgoing:
             await self.bus.tell(OUTBOX_GREW, Empty())
         for session_id, entries in tx.entries.items():
-            metrics.count_entries(entry for entry, _ in entries)
-            hint = LogGrew(session_id=session_id, last_seq=tx.last_seq[session_id])
-            await self.live.log_grew(hint)
-            await self.bus.tell(LOG_GREW, hint)
+            await self.announce(session_id, [e for e, _ in entries], tx.last_seq[session_id])
+
+    async def announce(self, session_id: str, stored: Sequence[Entry], last_seq: int) -> None:
+        metrics.count_entries(stored)
+        hint = LogGrew(session_id=session_id, last_seq=last_seq)
+        await self.live.log_grew(hint)
+        await self.bus.tell(LOG_GREW, hint)
 
 
 async def _run(work: Callable[[], Awaitable[object]]) -> None:

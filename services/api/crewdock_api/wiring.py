@@ -15,7 +15,7 @@ from crewdock_api.identity import tokens
 from crewdock_api.projects import repository
 from crewdock_api.projects import service as projects
 from crewdock_api.status import service as status
-from crewdock_api.turns import handlers, leases, recovery
+from crewdock_api.turns import handlers, leases, recovery, writes
 from crewdock_contracts import subjects
 from crewdock_contracts.policy import ActionType
 
@@ -41,7 +41,7 @@ TURN_CLOSERS: list[TurnCloser] = [infra.close_turn, work.close_turn]
 HANDLERS: dict[subjects.Contract[Any, Any], Callable[[Api, Any], Awaitable[Any]]] = {
     subjects.CLAIM_TURN: leases.claim,
     subjects.HEARTBEAT: leases.renew,
-    subjects.WRITE: leases.append,
+    subjects.WRITE: writes.append,
     subjects.READ_HISTORY: handlers.read_history,
     subjects.READ_CONTEXT: handlers.read_context,
     subjects.SUSPEND: handlers.suspend,

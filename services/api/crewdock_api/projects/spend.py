@@ -1,6 +1,6 @@
 """What model calls have cost, and what is left of a budget."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import sqlalchemy as sa
 
@@ -10,12 +10,6 @@ from crewdock_contracts.events import Entry, ModelReplied
 from crewdock_contracts.resources import Spend
 
 _SUMS = [name for name in Spend.model_fields if name != "agent"]
-_ADD = sa.text(
-    f"INSERT INTO spend (session_id, thread, project_id, agent, {', '.join(_SUMS)})"
-    f" VALUES (:session_id, :thread, :project_id, :agent, :{', :'.join(_SUMS)})"
-    " ON CONFLICT (session_id, thread) DO UPDATE SET "
-    + ", ".join(f"{name} = spend.{name} + excluded.{name}" for name in _SUMS)
-)
 _COST = sa.func.coalesce(sa.func.sum(SpendRow.cost_usd), 0.0)
 
 BUDGET_LEFT = sa.case(
@@ -28,23 +22,42 @@ BUDGET_LEFT = sa.case(
 """A column of a query on projects. Null without a budget."""
 
 
-async def count(tx: Tx, project_id: str, session_id: str, entries: Iterable[Entry]) -> float:
+def adding(source: str) -> str:
+    """SQL that adds the parameters from `sums_of` to the row that `source` names."""
+    return (
+        f"INSERT INTO spend (session_id, thread, project_id, agent, {', '.join(_SUMS)})"
+        f" SELECT session_id, thread, project_id, agent, :{', :'.join(_SUMS)} {source}"
+        " ON CONFLICT (session_id, thread) DO UPDATE SET "
+        + ", ".join(f"{name} = spend.{name} + excluded.{name}" for name in _SUMS)
+    )
+
+
+_ADD = sa.text(
+    adding(
+        "FROM (SELECT id AS session_id, project_id, CAST(:thread AS text) AS thread,"
+        " CAST(:agent AS text) AS agent FROM sessions WHERE id = :session_id) AS source WHERE true"
+    )
+)
+
+
+def sums_of(entries: Iterable[Entry]) -> dict[str, float]:
+    calls = [entry.payload for entry in entries if entry.type == ModelReplied.TYPE]
+    return {
+        "calls": len(calls),
+        "unpriced_calls": sum(call.get("cost_usd") is None for call in calls),
+        "input_tokens": sum(call["input_tokens"] for call in calls),
+        "output_tokens": sum(call["output_tokens"] for call in calls),
+        "cost_usd": sum((call.get("cost_usd") or 0 for call in calls), 0.0),
+    }
+
+
+async def count(tx: Tx, session_id: str, entries: Sequence[Entry]) -> float:
     """Adds the model calls among the entries, and returns what they cost."""
-    total_usd = 0.0
     for entry in entries:
         if entry.type == ModelReplied.TYPE:
-            call = entry.payload
-            sums = {
-                "calls": 1,
-                "unpriced_calls": int(call.get("cost_usd") is None),
-                "input_tokens": call["input_tokens"],
-                "output_tokens": call["output_tokens"],
-                "cost_usd": call.get("cost_usd") or 0.0,
-            }
-            where = {"project_id": project_id, "session_id": session_id, "thread": entry.thread}
-            await tx.sql.execute(_ADD, {**where, "agent": entry.actor.id, **sums})
-            total_usd += sums["cost_usd"]
-    return total_usd
+            source = {"session_id": session_id, "thread": entry.thread, "agent": entry.actor.id}
+            await tx.sql.execute(_ADD, source | sums_of([entry]))
+    return sums_of(entries)["cost_usd"]
 
 
 async def cost_usd(reader: Reader, session_id: str, thread: str | None = None) -> float:

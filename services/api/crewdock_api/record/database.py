@@ -2,7 +2,8 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Sequence
+from typing import Any
 
 import asyncpg  # type: ignore[import-untyped]
 import sqlalchemy as sa
@@ -20,15 +21,23 @@ class Database:
         self.engine = open_database(url, pool_size)
         self.is_sqlite = self.engine.dialect.name == "sqlite"
         autocommit = self.engine.execution_options(isolation_level="AUTOCOMMIT")
-        self._readers = self.engine if self.is_sqlite else autocommit
+        self._autocommitting = self.engine if self.is_sqlite else autocommit
         # SQLite has one writer. Queueing here is fair; its own busy handler sleeps and polls.
         self._one_writer = asyncio.Lock() if self.is_sqlite else contextlib.nullcontext()
 
     @contextlib.asynccontextmanager
     async def reading(self) -> AsyncIterator[AsyncSession]:
         with _trouble_is_unavailability():
-            async with AsyncSession(self._readers, autoflush=False) as sql:
+            async with AsyncSession(self._autocommitting, autoflush=False) as sql:
                 yield sql
+
+    async def run(
+        self, statement: sa.Executable, values: dict[str, Any]
+    ) -> Sequence[sa.Row[*tuple[Any, ...]]]:
+        """One statement that is a transaction of its own, in one round trip."""
+        with _trouble_is_unavailability():
+            async with self._autocommitting.connect() as connection:
+                return (await connection.execute(statement, values)).all()
 
     @contextlib.asynccontextmanager
     async def writing(self) -> AsyncIterator[AsyncSession]:

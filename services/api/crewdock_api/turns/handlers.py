@@ -13,7 +13,7 @@ from crewdock_api.log import reading
 from crewdock_api.projects import brokers, repository
 from crewdock_api.record.tables import ActionRow, CallRow, SessionRow, TurnRow
 from crewdock_api.record.transaction import Tx
-from crewdock_api.turns import briefing, leases, lifecycle, waiting
+from crewdock_api.turns import briefing, leases, lifecycle, waiting, writes
 from crewdock_contracts import flow, queries, subjects, turns
 from crewdock_contracts.actions import Action
 from crewdock_contracts.base import Actor
@@ -33,7 +33,7 @@ async def _writing(api: Api, write: turns.Write) -> AsyncIterator[tuple[Tx, Turn
     """
     refusal = None
     async with api.project((await _turn(api, write.lease)).project_id) as tx:
-        turn, _ = await leases.store(tx, write)
+        turn, _ = await writes.store(tx, write)
         if write.number < turn.writes:
             # The first copy may have been refused, and the model told that nothing was done.
             raise Refusal("conflict", "This is a late copy of a request that has been answered.")
@@ -70,7 +70,7 @@ async def release(api: Api, request: turns.Write) -> None:
 
 async def end_turn(api: Api, request: turns.EndTurn) -> None:
     async with api.project((await _turn(api, request.lease)).project_id) as tx:
-        turn, _ = await leases.store(tx, request)
+        turn, _ = await writes.store(tx, request)
         lifecycle.revoke_lease(tx, turn, tell_engine=False)
         await lifecycle.end(tx, turn, request.error)
 

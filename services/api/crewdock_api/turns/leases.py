@@ -1,20 +1,17 @@
-"""Claiming, renewing and writing under a lease."""
+"""Claiming a lease, renewing it, and checking that it still holds."""
 
 from datetime import timedelta
 
 import sqlalchemy as sa
-from pydantic import ValidationError
 
 from crewdock_api.context import Api
 from crewdock_api.projects import spend
 from crewdock_api.record.columns import now
-from crewdock_api.record.tables import EventRow, ProjectRow, TurnRow
+from crewdock_api.record.tables import ProjectRow, TurnRow
 from crewdock_api.record.transaction import Reader, Tx, view
 from crewdock_api.turns.lifecycle import locked_turn
-from crewdock_contracts import events, flow
-from crewdock_contracts.base import SERVER
+from crewdock_contracts import flow
 from crewdock_contracts.errors import Refusal
-from crewdock_contracts.events import Entry
 from crewdock_contracts.turns import (
     Claimed,
     ClaimTurn,
@@ -22,28 +19,8 @@ from crewdock_contracts.turns import (
     Lease,
     Lost,
     Turn,
-    Write,
-    Written,
 )
 
-_PROGRESS = {events.ModelReplied.TYPE, events.ToolResult.TYPE}
-_A_TURNS_OWN = _PROGRESS | {
-    payload.TYPE
-    for payload in (
-        events.AgentBriefed,
-        events.AgentNote,
-        events.AgentResponse,
-        events.DelegationEnded,
-        events.DelegationStarted,
-        events.HistoryCompacted,
-        events.LimitReached,
-        events.ModelRetrying,
-        events.QuestionsAsked,
-        events.StartAttempted,
-        events.TaskReported,
-        events.ToolCall,
-    )
-}
 _HELD = (
     sa.select(TurnRow, spend.BUDGET_LEFT)
     .join(ProjectRow, ProjectRow.id == TurnRow.project_id)
@@ -102,32 +79,9 @@ async def held(reader: Reader, lease: Lease) -> TurnRow:
     return (await _held(reader, lease, _HELD))[0]
 
 
-async def store(tx: Tx, write: Write) -> tuple[TurnRow, float | None]:
-    """Appends a write's entries unless it has been seen. Gives the locked turn and its budget."""
-    turn, budget_left = await _held(tx, write.lease, _HELD_AND_LOCKED)
-    if write.number <= turn.writes:
-        return turn, budget_left
-    turn.writes = write.number
-    for entry in write.entries:
-        tx.append(turn.session_id, _checked(turn, entry), turn.id)
-        turn.deaths = 0 if entry.type in _PROGRESS else turn.deaths
-    spent_usd = await spend.count(tx, turn.project_id, turn.session_id, write.entries)
-    return turn, None if budget_left is None else budget_left - spent_usd
-
-
-async def append(api: Api, write: Write) -> Written:
-    async with api.transaction() as tx:
-        turn, budget_left = await store(tx, write)
-    last_seq = tx.last_seq.get(turn.session_id) or await _last_seq(api, turn, write)
-    return Written(last_seq=last_seq, budget_left_usd=budget_left)
-
-
-async def _last_seq(api: Api, turn: TurnRow, write: Write) -> int:
-    """For a write that was stored before, and whose answer was lost."""
-    last_type = [entry.type for entry in write.entries[-1:]]
-    query = sa.select(sa.func.max(EventRow.seq)).filter_by(turn_id=turn.id)
-    async with api.read() as reader:
-        return await reader.first(query.where(EventRow.type.in_(last_type or _A_TURNS_OWN))) or 0
+async def lock(tx: Tx, lease: Lease) -> tuple[TurnRow, float | None]:
+    """The turn, and what is left of its project's budget."""
+    return await _held(tx, lease, _HELD_AND_LOCKED)
 
 
 async def _held(
@@ -137,21 +91,3 @@ async def _held(
     for turn, budget_left in found:
         return turn, budget_left
     raise Refusal("lease_lost", "The turn has ended, or has gone to another engine.")
-
-
-def _checked(turn: TurnRow, entry: Entry) -> Entry:
-    """An engine cannot write what only a person or the api can have done."""
-    subagent = turn.agent == flow.INFRA and entry.actor.id == flow.INFRA_WORKFLOWS
-    own_name = entry.actor.kind == "agent" and (entry.actor.id == turn.agent or subagent)
-    own_thread = entry.thread in (turn.thread, f"{flow.INFRA_WORKFLOWS}/{turn.id}")
-    closing_notice = entry.type == events.AgentResponse.TYPE and (
-        entry.payload.get("origin") == "server" or entry.payload.get("notice")
-    )
-    own_type = entry.type in _A_TURNS_OWN and not closing_notice
-    if not (own_type and own_thread and (own_name or entry.actor == SERVER)):
-        raise Refusal("forbidden", f"A turn of {turn.agent} cannot write that {entry.type}.")
-    try:
-        entry.parsed()
-    except ValidationError as error:
-        raise Refusal("invalid", f"That is not a valid {entry.type}.") from error
-    return entry

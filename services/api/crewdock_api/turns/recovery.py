@@ -67,6 +67,8 @@ async def _look_after(tx: Tx, turn_id: str) -> None:
             await lifecycle.end(tx, turn, stopping.STOPPED)
         case "pending":
             lifecycle.offer_to_engines(tx, turn)
+            # It may be waiting because engines are swamped, and more notices would not help.
+            turn.deadline += lifecycle.ANNOUNCE_AGAIN
         case "running" if not _may_yet_renew(tx.api, turn):
             await _take_from_the_dead(tx, turn)
 

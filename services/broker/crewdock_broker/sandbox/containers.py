@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 from collections import Counter, defaultdict
 from typing import Any
 
@@ -172,8 +173,14 @@ def _find(api: APIClient, site: Site) -> Any:
     return None
 
 
+@functools.cache
+def _host_cpus(api: Any) -> int:
+    """Asked once: the engine runs several programs to answer `info`."""
+    return int(api.info()["NCPU"])
+
+
 def _create(api: Any, place: Place, start: StartContainer) -> Inspected:
-    config = spec.container_config(place, start, api.info()["NCPU"])
+    config = spec.container_config(place, start, _host_cpus(api))
     created = api.create_container_from_config(config, spec.name_of(place.site))
     return dict(api.inspect_container(created["Id"]))
 

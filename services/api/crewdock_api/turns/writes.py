@@ -1,0 +1,141 @@
+"""Stores what an engine sends under its lease: once, and only what is a turn's own to write."""
+
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+from pydantic import ValidationError
+from pydantic_core import to_json
+
+from crewdock_api.context import Api
+from crewdock_api.projects import spend
+from crewdock_api.record.columns import now
+from crewdock_api.record.tables import TurnRow
+from crewdock_api.record.transaction import Tx
+from crewdock_api.turns import leases
+from crewdock_contracts import events, flow
+from crewdock_contracts.base import SERVER
+from crewdock_contracts.errors import Refusal
+from crewdock_contracts.events import Entry
+from crewdock_contracts.turns import Write, Written
+from crewdock_runtime.text import mask
+
+_PROGRESS = {events.ModelReplied.TYPE, events.ToolResult.TYPE}
+_A_TURNS_OWN = _PROGRESS | {
+    payload.TYPE
+    for payload in (
+        events.AgentBriefed,
+        events.AgentNote,
+        events.AgentResponse,
+        events.DelegationEnded,
+        events.DelegationStarted,
+        events.HistoryCompacted,
+        events.LimitReached,
+        events.ModelRetrying,
+        events.QuestionsAsked,
+        events.StartAttempted,
+        events.TaskReported,
+        events.ToolCall,
+    )
+}
+
+# What `store` and a commit do in eight round trips. It stores nothing unless `turn` matches.
+_STORE_STEP = sa.text(
+    f"""
+    WITH turn AS (
+        UPDATE turns SET writes = :number, deaths = CASE WHEN :progress THEN 0 ELSE deaths END
+        WHERE id = :turn AND fence = :fence AND state = 'running' AND writes < :number
+            AND agent = :agent AND thread = :thread
+        RETURNING id, project_id, session_id, agent, thread
+    ), log AS (
+        UPDATE logs SET last_seq = last_seq + :count FROM turn
+        WHERE logs.session_id = turn.session_id RETURNING last_seq
+    ), stored AS (
+        INSERT INTO events (session_id, seq, type, actor, payload, thread, turn_id, at)
+        SELECT session_id, last_seq - :count + place, type, actor::json, payload::json,
+            thread, id, :at
+        FROM turn, log, unnest((:types)::text[], (:actors)::text[], (:payloads)::text[])
+            WITH ORDINALITY AS entry (type, actor, payload, place)
+    ), spent AS ({spend.adding("FROM turn WHERE (:calls)::bigint > 0")})
+    SELECT session_id, last_seq, CASE WHEN budget_usd IS NOT NULL THEN budget_usd - :cost_usd - (
+        SELECT coalesce(sum(cost_usd), 0) FROM spend WHERE project_id = projects.id
+    ) END
+    FROM turn JOIN projects ON projects.id = turn.project_id, log
+    """
+)
+
+
+async def append(api: Api, write: Write) -> Written:
+    if not api.database.is_sqlite and (written := await _store_step(api, write)):
+        return written
+    async with api.transaction() as tx:
+        _, budget_left = await store(tx, write)
+    return Written(budget_left_usd=budget_left)
+
+
+async def store(tx: Tx, write: Write) -> tuple[TurnRow, float | None]:
+    """Appends a write's entries unless it has been seen. Gives the locked turn and its budget."""
+    turn, budget_left = await leases.lock(tx, write.lease)
+    if write.number <= turn.writes:
+        return turn, budget_left
+    _check(write, turn.agent, turn.thread)
+    turn.writes, turn.deaths = write.number, 0 if _is_progress(write.entries) else turn.deaths
+    for entry in write.entries:
+        tx.append(turn.session_id, entry, turn.id)
+    spent_usd = await spend.count(tx, turn.session_id, write.entries)
+    return turn, None if budget_left is None else budget_left - spent_usd
+
+
+async def _store_step(api: Api, write: Write) -> Written | None:
+    """The commonest write, one agent's in its own thread, as one statement on Postgres."""
+    entries = write.entries
+    sources = {(entry.actor.id, entry.thread) for entry in entries if entry.actor != SERVER}
+    if len(sources) != 1 or len({entry.thread for entry in entries}) != 1:
+        return None
+    [(agent, thread)] = sources
+    _check(write, agent, thread)
+    values = {
+        "turn": write.lease.turn_id,
+        "fence": write.lease.fence,
+        "number": write.number,
+        "progress": _is_progress(entries),
+        "agent": agent,
+        "thread": thread,
+        "count": len(entries),
+        "types": [entry.type for entry in entries],
+        "actors": [entry.actor.model_dump_json() for entry in entries],
+        "payloads": [mask(to_json(entry.payload).decode()) for entry in entries],
+        "at": now(),
+    }
+    for session_id, last_seq, budget_left in await api.database.run(
+        _STORE_STEP, values | spend.sums_of(entries)
+    ):
+        await api.announce(session_id, entries, last_seq)
+        return Written(budget_left_usd=budget_left)
+    return None
+
+
+def _is_progress(entries: Sequence[Entry]) -> bool:
+    return any(entry.type in _PROGRESS for entry in entries)
+
+
+def _check(write: Write, agent: str, thread: str | None) -> None:
+    """An engine cannot write what only a person or the api can have done."""
+    names = {agent, flow.INFRA_WORKFLOWS} if agent == flow.INFRA else {agent}
+    threads = {thread, f"{flow.INFRA_WORKFLOWS}/{write.lease.turn_id}"}
+    for entry in write.entries:
+        own_name = entry.actor == SERVER or (
+            entry.actor.kind == "agent" and entry.actor.id in names
+        )
+        if not (own_name and entry.thread in threads and _is_a_turns_own(entry)):
+            raise Refusal("forbidden", f"A turn of {agent} cannot write that {entry.type}.")
+        try:
+            entry.parsed()
+        except ValidationError as error:
+            raise Refusal("invalid", f"That is not a valid {entry.type}.") from error
+
+
+def _is_a_turns_own(entry: Entry) -> bool:
+    closing_notice = entry.type == events.AgentResponse.TYPE and (
+        entry.payload.get("origin") == "server" or entry.payload.get("notice")
+    )
+    return entry.type in _A_TURNS_OWN and not closing_notice
