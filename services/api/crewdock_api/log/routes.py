@@ -1,5 +1,6 @@
 """A session's events, by the page and as server-sent events."""
 
+import asyncio
 import contextlib
 import time
 from collections.abc import AsyncIterator
@@ -53,8 +54,16 @@ async def stream_events(
     return EventStream(_frames(call, session_id, seq), headers={"X-Accel-Buffering": "no"})
 
 
+async def _page_after(call: Call, session_id: str, seq: int) -> Page[Event]:
+    async with call.api.read() as reader:
+        return await reading.page_after(reader, session_id, seq, 500)
+
+
 async def _frames(call: Call, session_id: str, seq: int) -> AsyncIterator[str]:
-    """Ends when the caller loses access or the database is away. A client then reconnects."""
+    """Ends when the caller loses access or the database is away. A client then reconnects.
+
+    Reads are shielded: a client that leaves cancels every await, even a connection's clean-up.
+    """
     with call.api.live.follow(session_id, unstored=True) as follower, contextlib.suppress(Refusal):
         yield "retry: 1000\n\n"
         checked, behind = time.monotonic(), True
@@ -64,8 +73,7 @@ async def _frames(call: Call, session_id: str, seq: int) -> AsyncIterator[str]:
                 name = "delta" if isinstance(message, TextDelta) else "progress"
                 yield f"event: {name}\ndata: {message.model_dump_json()}\n\n"
             while behind:
-                async with call.api.read() as reader:
-                    page = await reading.page_after(reader, session_id, seq, 500)
+                page = await asyncio.shield(_page_after(call, session_id, seq))
                 behind = page.more
                 if page.items:
                     seq = page.items[-1].seq
@@ -75,6 +83,6 @@ async def _frames(call: Call, session_id: str, seq: int) -> AsyncIterator[str]:
             await follower.wait(_QUIET_SECONDS)
             behind = follower.hinted_seq > seq
             if time.monotonic() - checked >= _QUIET_SECONDS:
-                await call.check_again()
+                await asyncio.shield(call.check_again())
                 checked, behind = time.monotonic(), True
                 yield ": alive\n\n"
