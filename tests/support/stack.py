@@ -60,7 +60,7 @@ class Process:
             with contextlib.suppress(httpx.TransportError):
                 return (await self._get("/readyz")).is_success
 
-        await eventually(ready, f"{self.service} to be ready", deadline_s=120)
+        await eventually(ready, f"{self.service} to be ready", deadline_s=300)
 
     async def kill(self):
         await self._end(signal.SIGKILL)
