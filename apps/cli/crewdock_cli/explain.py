@@ -8,9 +8,9 @@ import typer
 
 from crewdock_api.policy.rules.decide import decide
 from crewdock_api.policy.rules.facts import Facts
-from crewdock_api.policy.rules.permissions import BadPermissions, check_permissions
+from crewdock_cli.documents import read_permissions
+from crewdock_cli.errors import CannotContinue, message_of
 from crewdock_contracts.policy import ActionType, Decision, Permissions, Role, Verdict
-from crewdock_runtime.documents import BadDocument, read_document
 
 _SUBJECTS = {"terminal": "command", "write_file": "path", "git_merge": "branch"}
 
@@ -61,13 +61,9 @@ def _subject(action_type: ActionType, command: str | None) -> dict[str, str]:
 
 def _read(file: Path) -> Permissions:
     try:
-        permissions = read_document(file.read_bytes(), Permissions)
-        check_permissions(permissions)
-    except OSError as error:
-        _refuse(f"{file}: {error.strerror}")
-    except (BadDocument, BadPermissions) as error:
-        _refuse(f"{file}: {error}")
-    return permissions
+        return read_permissions(file)
+    except (OSError, CannotContinue) as error:
+        _refuse(message_of(error))
 
 
 def _as_text(decision: Decision) -> str:

@@ -70,6 +70,11 @@ class SendMessage(Input):
     if_busy: Literal["reject", "queue", "interrupt"] = "reject"
 
 
+class ConfirmArchitecture(Input):
+    version: int | None = None
+    """The module map that the person saw. If a newer one has come since, nothing is confirmed."""
+
+
 class OfferHandoff(Input):
     to_agent: str
     if_absent: bool = False

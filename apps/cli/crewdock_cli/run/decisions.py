@@ -9,10 +9,9 @@ from crewdock_cli.terminal import ask, choose, has_person, say
 from crewdock_cli.watch.proposals import show_action, show_architecture, show_reasons
 from crewdock_contracts import flow
 from crewdock_contracts.actions import Action
-from crewdock_contracts.architecture import Architecture
 from crewdock_contracts.policy import meets_ceiling
-from crewdock_contracts.requests import Approve, Decide, SendMessage
-from crewdock_contracts.resources import Container, Handoff, Session
+from crewdock_contracts.requests import Approve, ConfirmArchitecture, Decide, SendMessage
+from crewdock_contracts.resources import Container, Handoff, ProjectArchitecture, Session
 
 _GO_ON = "Go on from where you stopped."
 
@@ -59,7 +58,7 @@ class Decisions:
             _quit_on(choose("yes", "quit"))
         self._api.send("POST", f"/handoffs/{handoff.id}/accept")
 
-    def confirm(self, architecture: Architecture) -> None:
+    def confirm(self, architecture: ProjectArchitecture) -> None:
         say()
         show_architecture(architecture)
         if not self._job.yes:
@@ -68,7 +67,8 @@ class Decisions:
             if _quit_on(choose("yes", "change", "quit")) == "change":
                 self._tell(flow.ARCHITECT, ask("What should the Architect change?"))
                 return
-        self._api.send("POST", f"{self._here}/architecture/confirm")
+        seen = ConfirmArchitecture(version=architecture.version)
+        self._api.send("POST", f"{self._here}/architecture/confirm", seen)
 
     def revive(self, stalled: Stalled, as_found: bool) -> None:
         """`--resume` is the wish to retry what it found stalled. The rest is up to the person."""

@@ -25,7 +25,7 @@ from crewdock_contracts.queries import Draft
 from crewdock_contracts.resources import Handoff, Project, PullRequest, Session, Status
 
 _NEEDS_MODEL = "Set CREWDOCK_MODEL to provider:name, and that provider's key"
-_WORTH_ANOTHER_LOOK = ("not_pending", "not_allowable")
+_WORTH_ANOTHER_LOOK = ("conflict", "not_pending", "not_allowable")
 
 
 def run_job(job: Job) -> None:

@@ -82,7 +82,10 @@ function ConfirmCard({
         The server will run these commands in the sandbox without asking again.
       </p>
       <div className="row">
-        <CommandButton look="primary" run={() => confirmArchitecture(sessionId)}>
+        <CommandButton
+          look="primary"
+          run={() => confirmArchitecture(sessionId, architecture.version)}
+        >
           Confirm architecture
         </CommandButton>
         <Link className="button" to={`/projects/${useProject().id}/architecture`}>

@@ -64,9 +64,14 @@ export const stopAgent = (session_id: string, agent: string) =>
     }),
   );
 
-export async function confirmArchitecture(id: string) {
+export async function confirmArchitecture(id: string, version?: number) {
   try {
-    await answer(api.POST("/v1/sessions/{session_id}/architecture/confirm", inSession(id)));
+    await answer(
+      api.POST("/v1/sessions/{session_id}/architecture/confirm", {
+        ...inSession(id),
+        body: { version },
+      }),
+    );
   } catch (error) {
     // It is confirmed all the same. Only the offer is refused, to an Infra Lead that is there already.
     if (!(error instanceof Refusal && error.code === "agent_already_active")) throw error;

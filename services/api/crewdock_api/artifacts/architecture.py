@@ -60,11 +60,13 @@ async def write(tx: Tx, architecture: Architecture, by: Actor) -> ProjectArchite
     return await read(tx, tx.project.id)
 
 
-async def confirm(tx: Tx, session_id: str, by: Actor) -> None:
+async def confirm(tx: Tx, session_id: str, seen_version: int | None, by: Actor) -> None:
     row = await store.newest(tx, tx.project.id, "module_map")
     if row is None:
         detail = "There is no module map to confirm. Ask the Architect for one, or write it."
         raise Refusal("module_map_missing", detail)
+    if seen_version not in (None, row.version):
+        raise Refusal("conflict", "The module map has changed since you saw it. Look at it again.")
     row.confirmed = True
     tx.log(session_id, ArchitectureConfirmed(version=row.version), by)
 

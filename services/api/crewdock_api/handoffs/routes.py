@@ -9,16 +9,21 @@ from crewdock_api.http.access import Called, needs, new_router
 from crewdock_api.http.paging import Paged
 from crewdock_api.record.tables import HandoffRow
 from crewdock_api.record.transaction import view
-from crewdock_contracts.requests import OfferHandoff
+from crewdock_contracts.requests import ConfirmArchitecture, OfferHandoff
 from crewdock_contracts.resources import Handoff, Page
 
 router = new_router("handoffs")
 
 
 @router.post("/sessions/{session_id}/architecture/confirm", status_code=201, **needs("developer"))
-async def confirm_architecture(call: Called, session_id: str) -> Handoff:
+async def confirm_architecture(
+    call: Called, session_id: str, body: ConfirmArchitecture | None = None
+) -> Handoff:
     """Confirms the newest module map, and offers the work to the Infra Lead."""
-    handoff = await service.confirm_architecture(call.api, call.project_id, session_id, call.actor)
+    seen = body.version if body else None
+    handoff = await service.confirm_architecture(
+        call.api, call.project_id, session_id, seen, call.actor
+    )
     return view(Handoff, handoff)
 
 

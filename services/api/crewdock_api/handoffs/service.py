@@ -20,11 +20,13 @@ from crewdock_contracts.policy import AutonomyRule
 from crewdock_contracts.requests import OfferHandoff
 
 
-async def confirm_architecture(api: Api, project_id: str, session_id: str, by: Actor) -> HandoffRow:
+async def confirm_architecture(
+    api: Api, project_id: str, session_id: str, seen_version: int | None, by: Actor
+) -> HandoffRow:
     """A revised map stays confirmed even when Infra, being active already, needs no offer."""
     async with api.project(project_id) as tx:
         session = await require_open(tx, session_id)
-        await architecture.confirm(tx, session_id, by)
+        await architecture.confirm(tx, session_id, seen_version, by)
         try:
             handoff = await offer(tx, session, flow.ARCHITECT, flow.INFRA, by)
             assert handoff is not None
