@@ -9,6 +9,9 @@ from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
 from crewdock_runtime.text import mask
 
+QUEUE_SECONDS = 10
+"""By then a sender has asked again, and serving both copies would only lengthen the queue."""
+
 _DRIVERS = {
     "sqlite": "sqlite+aiosqlite",
     "postgres": "postgresql+asyncpg",
@@ -29,6 +32,7 @@ def open_database(url: str, pool_size: int = 10) -> AsyncEngine:
         json_deserializer=from_json,
         pool_size=pool_size,
         max_overflow=0,
+        pool_timeout=QUEUE_SECONDS,
         hide_parameters=True,
         connect_args={"timeout": 30} if backend == "sqlite" else postgres,
     )

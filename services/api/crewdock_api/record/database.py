@@ -11,7 +11,7 @@ from sqlalchemy.exc import DataError, DBAPIError, IntegrityError, ProgrammingErr
 from sqlalchemy.ext.asyncio import AsyncSession
 
 from crewdock_contracts.errors import Unavailable
-from crewdock_runtime.database import open_database
+from crewdock_runtime.database import QUEUE_SECONDS, open_database
 
 _BEGIN_IMMEDIATE = sa.text("BEGIN IMMEDIATE")
 
@@ -22,8 +22,7 @@ class Database:
         self.is_sqlite = self.engine.dialect.name == "sqlite"
         autocommit = self.engine.execution_options(isolation_level="AUTOCOMMIT")
         self._autocommitting = self.engine if self.is_sqlite else autocommit
-        # SQLite has one writer. Queueing here is fair; its own busy handler sleeps and polls.
-        self._one_writer = asyncio.Lock() if self.is_sqlite else contextlib.nullcontext()
+        self._one_writer = asyncio.Lock()
 
     @contextlib.asynccontextmanager
     async def reading(self) -> AsyncIterator[AsyncSession]:
@@ -42,10 +41,19 @@ class Database:
     @contextlib.asynccontextmanager
     async def writing(self) -> AsyncIterator[AsyncSession]:
         with _trouble_is_unavailability():
-            async with self._one_writer, AsyncSession(self.engine, expire_on_commit=False) as sql:
+            async with self._in_line(), AsyncSession(self.engine, expire_on_commit=False) as sql:
                 if self.is_sqlite:
                     await sql.execute(_BEGIN_IMMEDIATE)
                 yield sql
+
+    @contextlib.asynccontextmanager
+    async def _in_line(self) -> AsyncIterator[None]:
+        """SQLite has one writer. Queueing here is fair; its own busy handler sleeps and polls."""
+        async with contextlib.AsyncExitStack() as held:
+            if self.is_sqlite:
+                async with asyncio.timeout(QUEUE_SECONDS):
+                    await held.enter_async_context(self._one_writer)
+            yield
 
 
 @contextlib.contextmanager
