@@ -73,6 +73,6 @@ async def _backlog(reader: Reader, created: Any, which: Any) -> tuple[int, float
 
 async def _count_by(reader: Reader, gauge: Gauge, column: Any, labels: tuple[str, ...]) -> None:
     found = await reader.sql.execute(sa.select(column, sa.func.count()).group_by(column))
-    counts = dict(found.all())
+    counts: dict[str, int] = dict(found.all())
     for label in labels:
         gauge.labels(label).set(counts.get(label, 0))
