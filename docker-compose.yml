@@ -45,7 +45,6 @@ services:
   # Makes the secrets on the first start, and gives each service its own in a volume of its own.
   setup:
     <<: *crewdock
-    pull_policy: build
     build:
       context: .
       args: [NODE_IMAGE, PYTHON_IMAGE]
