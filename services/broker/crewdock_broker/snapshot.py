@@ -114,7 +114,7 @@ class _Padded:
     def __init__(self, opened: int) -> None:
         self._opened = opened
 
-    def read(self, size: int) -> bytes:
+    def read(self, size: int = 0, /) -> bytes:
         return os.read(self._opened, size).ljust(size, b"\0")
 
 
