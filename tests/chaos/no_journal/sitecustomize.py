@@ -7,4 +7,8 @@ async def _never_seen(*_):
     return None
 
 
-Journal.begin = _never_seen
+async def _nothing_left_over(_):
+    return []
+
+
+Journal.begin, Journal.unreported = _never_seen, _nothing_left_over

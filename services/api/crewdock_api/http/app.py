@@ -13,7 +13,7 @@ from crewdock_api.containers import routes as containers
 from crewdock_api.delivery import routes as delivery
 from crewdock_api.handoffs import routes as handoffs
 from crewdock_api.http.openapi import describe_api
-from crewdock_api.http.problems import problem_response
+from crewdock_api.http.problems import answering_at_shutdown, problem_response
 from crewdock_api.http.rate import Rate
 from crewdock_api.identity import routes as identity
 from crewdock_api.log import routes as log
@@ -68,6 +68,7 @@ def create_app() -> FastAPI:
     app.router.default = serve_page
     app.openapi = functools.cache(lambda: describe_api(app))  # type: ignore[method-assign]
     app.state.rate = Rate()
+    app.add_middleware(answering_at_shutdown)
     app.add_middleware(_with_security_headers)
     return app
 

@@ -1,5 +1,6 @@
 """The one place where a failure becomes an HTTP answer."""
 
+import asyncio
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,8 +8,9 @@ from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from crewdock_contracts.errors import Refusal
+from crewdock_contracts.errors import Refusal, Unavailable
 from crewdock_runtime.text import cap
 
 PROBLEM_JSON = "application/problem+json"
@@ -26,6 +28,28 @@ async def problem_response(request: Request, error: Exception) -> Response:
     if problem.status in (429, 503):
         headers["Retry-After"] = "1"
     return Response(problem.model_dump_json(), problem.status, headers, PROBLEM_JSON)
+
+
+def answering_at_shutdown(app: ASGIApp) -> ASGIApp:
+    """A request that a shutdown cuts off gets a 503, which a client knows to try elsewhere."""
+
+    async def answering(scope: Scope, receive: Receive, send: Send) -> None:
+        unanswered = scope["type"] == "http"
+
+        async def send_noting(message: Message) -> None:
+            nonlocal unanswered
+            unanswered = False
+            await send(message)
+
+        try:
+            await app(scope, receive, send_noting)
+        except asyncio.CancelledError:
+            if not unanswered:
+                raise
+            leaving = Unavailable("The api shut down before it could answer.")
+            await (await problem_response(Request(scope), leaving))(scope, receive, send)
+
+    return answering
 
 
 def _refusal(error: Exception) -> Refusal:
