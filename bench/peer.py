@@ -1,9 +1,10 @@
 """LangGraph, in a process of its own: `python -m bench.peer DATABASE_URL MODEL_URL`.
 
-Each line of input names threads. It runs a turn in all of them at once, and prints the seconds.
+Each line of input is a message and threads. It runs a turn in all at once, and prints the seconds.
 """
 
 import asyncio
+import json
 import sys
 import time
 
@@ -40,10 +41,10 @@ def build(model_url, checkpointer):
     return graph.add_edge("tools", "model").compile(checkpointer=checkpointer)
 
 
-async def turn(graph, thread):
+async def turn(graph, text, thread):
     config = {"configurable": {"thread_id": thread}, "recursion_limit": 4 * workload.STEPS}
-    state = await graph.ainvoke({"messages": [("user", workload.WORK)]}, config, durability="sync")
-    assert len(state["messages"]) % (2 * workload.STEPS) == 0
+    state = await graph.ainvoke({"messages": [("user", text)]}, config, durability="sync")
+    assert len(state["messages"]) % (2 * workload.STEPS) == 2
 
 
 async def serve(database_url, model_url):
@@ -53,8 +54,9 @@ async def serve(database_url, model_url):
         await checkpointer.setup()
         graph = build(model_url, checkpointer)
         while line := await asyncio.to_thread(sys.stdin.readline):
+            text, *threads = json.loads(line)
             began = time.perf_counter()
-            await asyncio.gather(*(turn(graph, thread) for thread in line.split()))
+            await asyncio.gather(*(turn(graph, text, thread) for thread in threads))
             print(time.perf_counter() - began, flush=True)
 
 

@@ -75,8 +75,8 @@ class Rig:
         ok(await project.post("/repository"))
         return project
 
-    async def peer_turns(self, *threads):
-        print(*threads, file=self.peer.stdin, flush=True)
+    async def peer_turns(self, *threads, text=WORK):
+        print(json.dumps([text, *threads]), file=self.peer.stdin, flush=True)
         return float(await asyncio.to_thread(self.peer.stdout.readline))
 
 

@@ -1,17 +1,25 @@
 """Steps, against LangGraph. The two sides take turns, so that drift falls on both."""
 
-import secrets
 from statistics import median
 
 from bench.rig import turns
 from bench.table import Row
-from bench.workload import STEPS
+from bench.workload import ANSWER, STEPS
 
 AT_ONCE = 50
 
 
-def _thread():
-    return secrets.token_hex(8)
+async def _conversations(rig, project, count):
+    """Each has had one exchange, so that setting a session up is not counted as steps."""
+    sessions = [await project.session() for _ in range(count)]
+    threads = [session.id for session in sessions]
+    await turns(*sessions, text=ANSWER)
+    await rig.peer_turns(*threads, text=ANSWER)
+    return sessions
+
+
+async def _both(rig, *sessions):
+    return await turns(*sessions), await rig.peer_turns(*(session.id for session in sessions))
 
 
 def _per_step(measure, pairs):
@@ -20,28 +28,20 @@ def _per_step(measure, pairs):
 
 
 async def short(rig):
-    project = await rig.project()
-    pairs = [
-        (await turns(await project.session()), await rig.peer_turns(_thread())) for _ in range(25)
-    ]
-    yield _per_step("A step, in a turn of 14", pairs[4:])
+    sessions = await _conversations(rig, await rig.project(), 18)
+    pairs = [await _both(rig, session) for session in sessions]
+    yield _per_step("A step, in a turn of 14", pairs[3:])
 
 
 async def long(rig):
-    project, pairs = await rig.project(), []
-    for _ in range(5):
-        session, thread = await project.session(), _thread()
-        for _ in range(10):
-            await turns(session)
-            await rig.peer_turns(thread)
-        pairs.append((await turns(session), await rig.peer_turns(thread)))
-    yield _per_step("A step, after 140 steps of history", pairs)
+    sessions = await _conversations(rig, await rig.project(), 5)
+    for _ in range(10):
+        await _both(rig, *sessions)
+    yield _per_step("A step, after 140 steps of history", [await _both(rig, s) for s in sessions])
 
 
 async def many(rig):
-    project, pairs = await rig.project(), []
-    for _ in range(4):
-        sessions = [await project.session() for _ in range(AT_ONCE)]
-        pairs.append((await turns(*sessions), await rig.peer_turns(*(_thread() for _ in sessions))))
-    ours, theirs = (AT_ONCE * STEPS / median(times) for times in zip(*pairs[1:], strict=True))
+    project = await rig.project()
+    pairs = [await _both(rig, *await _conversations(rig, project, AT_ONCE)) for _ in range(3)]
+    ours, theirs = (AT_ONCE * STEPS / median(times) for times in zip(*pairs, strict=True))
     yield Row("Steps a second, 50 turns at once", ours, theirs, "/s", "LangGraph", 1.5, True)

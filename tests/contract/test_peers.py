@@ -66,14 +66,15 @@ async def accepted(stack, outcome="ok"):
     return {
         name
         for name, contract in CONTRACTS.items()
-        if await stack.of(contract.receiver)[0].metric(HANDLED, contract=name, outcome=outcome)
+        for receiver in stack.of(contract.receiver)
+        if await receiver.metric(HANDLED, contract=name, outcome=outcome)
     }
 
 
 async def test_each_subjects_receiver_accepts_what_its_sender_sends(
     private_crew, docker_client, tmp_path
 ):
-    crew = await private_crew()
+    crew = await private_crew(api=2)
     stack, other = crew.stack, await crew.session()
     crew.model.hold("creative")
     await other.send("creative")
@@ -95,6 +96,9 @@ async def test_each_subjects_receiver_accepts_what_its_sender_sends(
     heard = {each["service"] for each in ok(await crew.http.get("/status"))["services"]}
     assert heard == set(CONTRACTS["presence"].senders)
     await stack.engine.terminate()
-    assert await stack.api.metric(HANDLED, contract="turn.release", outcome="ok")
+    releases = [
+        api.metric(HANDLED, contract="turn.release", outcome="ok") for api in stack.of("api")
+    ]
+    assert sum(await asyncio.gather(*releases))
     assert stack.errors() == []
     assert not [p.service for p in stack.processes if "ermissions violation" in p.log().lower()]

@@ -18,7 +18,7 @@ from crewdock_contracts.base import Empty
 from crewdock_contracts.errors import Refusal
 from crewdock_contracts.events import AgentError, Entry
 from crewdock_contracts.policy import ActionType
-from crewdock_contracts.subjects import LOG_GREW, OUTBOX_GREW
+from crewdock_contracts.subjects import API, LOG_GREW, OUTBOX_GREW
 from crewdock_contracts.turns import LogGrew
 from crewdock_runtime.bus import Bus
 from crewdock_runtime.tasks import Tasks
@@ -84,7 +84,8 @@ class Api:
         metrics.count_entries(stored)
         hint = LogGrew(session_id=session_id, last_seq=last_seq)
         await self.live.log_grew(hint)
-        await self.bus.tell(LOG_GREW, hint)
+        if len(self.roster.present(API)) != 1:  # A lone replica would only be telling itself.
+            await self.bus.tell(LOG_GREW, hint)
 
 
 async def _run(work: Callable[[], Awaitable[object]]) -> None:

@@ -62,7 +62,7 @@ async def propose_action(
     async with call.transaction() as tx:
         session = await require_open(tx, session_id)
         action = await pipeline.propose(tx, Proposal(session, body.type, payload, call.actor))
-    return await wait_for(call.api, action_view(action), wait_s)
+    return await wait_for(call.api, action_view(action), wait_s, is_new=True)
 
 
 @router.get("/actions/{action_id}", **needs("viewer"))

@@ -16,13 +16,18 @@ def action_view(action: ActionRow) -> Action:
     return view(Action, action, reasons=reasons, minimum_role=minimum_role(action.type))
 
 
-async def wait_for(api: Api, action: Action, wait_s: float) -> Action:
-    """Holds while the action is executing, for `wait_s` at most."""
+async def wait_for(api: Api, action: Action, wait_s: float, *, is_new: bool = False) -> Action:
+    """Holds while the action is executing, for `wait_s` at most.
+
+    One that `is_new` was committed this instant, so there is nothing to read before the next hint.
+    """
     deadline = time.monotonic() + wait_s
     with api.live.follow(action.session_id) as follower:
-        while action.status == "executing" and time.monotonic() < deadline:
-            async with api.read() as reader:
-                action = action_view(await reader.get(ActionRow, action.id))
+        while action.status == "executing" and (left_s := deadline - time.monotonic()) > 0:
+            if not is_new:
+                async with api.read() as reader:
+                    action = action_view(await reader.get(ActionRow, action.id))
             if action.status == "executing":
-                await follower.wait(min(deadline - time.monotonic(), _LOOK_ANYWAY_SECONDS))
+                await follower.wait(min(left_s, _LOOK_ANYWAY_SECONDS))
+            is_new = False
     return action

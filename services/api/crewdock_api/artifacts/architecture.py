@@ -1,5 +1,7 @@
 """The module map, its routing and the project's image."""
 
+from collections.abc import Sequence
+
 from crewdock_api.artifacts import store
 from crewdock_api.record.transaction import Reader, Tx
 from crewdock_api.sessions.service import open_sessions
@@ -16,15 +18,18 @@ from crewdock_contracts.base import Actor
 from crewdock_contracts.errors import Refusal
 from crewdock_contracts.events import ArchitectureConfirmed
 from crewdock_contracts.resources import ProjectArchitecture
+from crewdock_contracts.turns import Artifact
 
 
 async def routing_of(reader: Reader, project_id: str) -> ModuleRouting:
+    return routing_in(await store.newest_of_each(reader, project_id))
+
+
+def routing_in(artifacts: Sequence[Artifact]) -> ModuleRouting:
     """Routes of modules that have since left the map no longer count."""
-    routing = await store.current(reader, project_id, "module_routing", ModuleRouting)
-    module_map = await store.current(reader, project_id, "module_map", ModuleMap)
-    if routing is None or module_map is None:
-        return ModuleRouting(routes=[])
-    names = {module.name for module in module_map.modules}
+    contents = {artifact.kind: artifact.content for artifact in artifacts}
+    routing = ModuleRouting.model_validate(contents.get("module_routing", {"routes": []}))
+    names = {module["name"] for module in contents.get("module_map", {}).get("modules", [])}
     return routing.model_copy(update={"routes": [r for r in routing.routes if r.module in names]})
 
 

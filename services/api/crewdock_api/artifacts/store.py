@@ -14,6 +14,17 @@ from crewdock_contracts.turns import Artifact
 
 M = TypeVar("M", bound=BaseModel)
 
+_OF_PROJECT = ArtifactRow.project_id == sa.bindparam("project")
+_VERSIONS = sa.select(ArtifactRow.kind, sa.func.max(ArtifactRow.version)).where(_OF_PROJECT)
+_NEWEST_OF_EACH = (
+    sa.select(ArtifactRow)
+    .where(_OF_PROJECT)
+    .where(
+        sa.tuple_(ArtifactRow.kind, ArtifactRow.version).in_(_VERSIONS.group_by(ArtifactRow.kind))
+    )
+    .order_by(ArtifactRow.created_at)
+)
+
 
 async def newest(reader: Reader, project_id: str, kind: str, **only: object) -> ArtifactRow | None:
     query = sa.select(ArtifactRow).filter_by(project_id=project_id, kind=kind, **only)
@@ -28,14 +39,8 @@ async def current(
 
 
 async def newest_of_each(reader: Reader, project_id: str) -> list[Artifact]:
-    versions = (
-        sa.select(ArtifactRow.kind, sa.func.max(ArtifactRow.version))
-        .filter_by(project_id=project_id)
-        .group_by(ArtifactRow.kind)
-    )
-    is_newest = sa.tuple_(ArtifactRow.kind, ArtifactRow.version).in_(versions)
-    query = sa.select(ArtifactRow).filter_by(project_id=project_id).where(is_newest)
-    return [view(Artifact, row) for row in await reader.all(query.order_by("created_at"))]
+    rows = await reader.sql.scalars(_NEWEST_OF_EACH, {"project": project_id})
+    return [view(Artifact, row) for row in rows]
 
 
 async def record(

@@ -44,12 +44,16 @@ class Reader:
     def __init__(self, api: "Api", sql: AsyncSession) -> None:
         self.api = api
         self.sql = sql
+        self._kept: list[Table | None] = []
 
     async def find(self, table: type[R], key: str | tuple[str, ...]) -> R | None:
-        return await self.sql.get(table, key)
+        """SQLAlchemy holds rows weakly. Kept here, a row that is asked for twice is read once."""
+        row = await self.sql.get(table, key)
+        self._kept.append(row)
+        return row
 
     async def get(self, table: type[R], key: str) -> R:
-        if (row := await self.sql.get(table, key)) is None:
+        if (row := await self.find(table, key)) is None:
             what = table.__tablename__.removesuffix("s").replace("_", " ")
             raise Refusal("not_found", f"There is no such {what}.")
         return row

@@ -17,7 +17,7 @@ async def context_of(reader: Reader, turn: TurnRow) -> Context:
     others = [name for name in flow.CONVERSATIONAL if name != turn.agent]
     artifacts = {a.kind: a for a in await store.newest_of_each(reader, project.id)}
     if routing := artifacts.get("module_routing"):
-        routes = (await architecture.routing_of(reader, project.id)).model_dump(mode="json")
+        routes = architecture.routing_in([*artifacts.values()]).model_dump(mode="json")
         artifacts["module_routing"] = routing.model_copy(update={"content": routes})
     return Context(
         project_name=project.name,

@@ -85,7 +85,7 @@ async def propose(api: Api, request: turns.Propose) -> Action:
         await repository.try_to_import(api, (await _turn(api, request.lease)).project_id)
     async with _writing(api, request) as (tx, turn):
         action = await _action_of_call(tx, turn, request)
-    return await wait_for(api, action_view(action), request.wait_s)
+    return await wait_for(api, action_view(action), request.wait_s, is_new=True)
 
 
 async def _action_of_call(tx: Tx, turn: TurnRow, request: turns.Propose) -> ActionRow:

@@ -103,7 +103,8 @@ class Containers:
         container = await self._inspect(place.site)
         if container and _fits(container, place, start):
             return container
-        await self._remove(place.site)
+        if container:
+            await self._remove(place.site)
         return await self.docker.call(lambda api: _create(api, place, start))
 
     async def _bring_up(self, site: Site, container: Inspected, image: str) -> None:
