@@ -1,6 +1,7 @@
 """What providers and models get wrong, scripted, and what a turn makes of it."""
 
 import json
+import re
 
 import pytest
 
@@ -216,3 +217,27 @@ async def test_cost_is_recorded_per_call_and_a_spent_budget_refuses_the_next(
     assert await errors(session) == [("budget_spent", "policy")] * 2
     assert len(bare_crew.model.requests) == 2
     assert (await session.get())["cost_usd"] == pytest.approx(1.2)
+
+
+async def test_a_message_too_long_for_the_model_is_summarised_in_parts_and_none_is_lost(crew):
+    def small_model(asked):
+        if sum(map(len, asked.user_texts)) > 30_000:
+            return Status(413)
+        return "Fine." if asked.agent else " ".join(re.findall(r"<\d+>", asked.last_user_text))
+
+    crew.model.answers(small_model)
+    session, marks = await crew.session(), [f"<{number}>" for number in range(9)]
+
+    assert await say(session, ("words " * 2000).join(marks), "creative") == "failed"
+    assert await say(session, "Go on.", "creative") == "completed"
+
+    assert crew.model.requests[-1].user_texts[1].endswith(" ".join(marks))
+
+
+async def test_a_reply_cut_off_in_its_text_is_an_error_of_the_model(crew):
+    crew.model.script("creative", Reply("It begins", finish="length"))
+    session = await crew.session()
+
+    assert await say(session, agent="creative") == "failed"
+
+    assert await errors(session) == [("reply_cut_off", "model")]

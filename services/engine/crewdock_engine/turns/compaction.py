@@ -6,7 +6,8 @@ from importlib.resources import files
 from pydantic_ai.messages import ModelRequest, SystemPromptPart, UserPromptPart
 
 from crewdock_contracts.events import HistoryCompacted
-from crewdock_engine.turns.history import Exchange, History, Said
+from crewdock_engine.models.errors import ContextTooLong
+from crewdock_engine.turns.history import Exchange, Said
 from crewdock_engine.turns.model_call import call_model
 from crewdock_engine.turns.responses import load_response
 from crewdock_engine.turns.run import Run
@@ -30,8 +31,8 @@ async def compact(run: Run) -> bool:
     older = older_part(history.items, keep_characters=size // 4)
     if not older:
         return False
-    # The whole may just have been refused as too long, so the summary's request is well under it.
-    summary = await _summarise(run, transcript(history, older, max(size // 2, QUOTED_BYTES)))
+    earlier = "\n\n".join(said.text for said in history.opening if not said.is_briefing)
+    summary = await _summarise(run, earlier, transcript(older))
     through_seq = max(item.last_seq for item in older)
     steps = history.steps - sum(reply.seq > through_seq for reply in history.replies)
     run.log(HistoryCompacted(summary=summary, through_seq=through_seq, steps=steps))
@@ -58,11 +59,9 @@ def _cuts(items: Items) -> Iterator[int]:
         yield len(items)
 
 
-def transcript(history: History, older: Items, limit_bytes: int) -> str:
+def transcript(older: Items) -> str:
     """Plain text, so that no provider can refuse it for its tool calls."""
-    earlier = [said.text for said in history.opening if not said.is_briefing]
-    lines = [line for item in older for line in _lines(item)]
-    return "\n\n".join([*earlier, cap("\n\n".join(lines), limit_bytes)])
+    return "\n\n".join(line for item in older for line in _lines(item))
 
 
 def _lines(item: Said | Exchange) -> Iterator[str]:
@@ -80,8 +79,16 @@ def _input(said: Said) -> str:
     return f"[to the agent]\n{said.text}"
 
 
-async def _summarise(run: Run, text: str) -> str:
-    request = ModelRequest([SystemPromptPart(PROMPT), UserPromptPart(text)])
-    replied = await call_model(run, [request])
+async def _summarise(run: Run, earlier: str, text: str) -> str:
+    """Text that the model cannot take at once is read in halves, so that none goes unread."""
+    whole = f"{earlier}\n\n{text}".lstrip()
+    request = ModelRequest([SystemPromptPart(PROMPT), UserPromptPart(whole)])
+    try:
+        replied = await call_model(run, [request])
+    except ContextTooLong:
+        if len(text) <= QUOTED_BYTES:
+            raise
+        half = len(text) // 2
+        return await _summarise(run, await _summarise(run, earlier, text[:half]), text[half:])
     run.log(replied.model_copy(update={"purpose": "compaction"}))
-    return for_model(load_response(replied.response).text or cap(text, QUOTED_BYTES))
+    return for_model(load_response(replied.response).text or cap(whole, QUOTED_BYTES))
