@@ -11,12 +11,13 @@ import pytest
 from tests.integration.delivery.work import (
     APP,
     DOCKERFILE,
+    KEY,
     infra_files,
     merge,
     pull_request,
     writes,
 )
-from tests.support.crew import ok
+from tests.support.crew import ok, refusal
 from tests.support.gitea import Gitea
 from tests.support.model import Call
 from tests.support.stack import Stack
@@ -122,6 +123,30 @@ async def test_both_pull_requests_reach_the_forge_and_are_merged_there(crew, git
     assert remote.get(f"raw/{WORKFLOW['path']}").text == WORKFLOW["content"]
     said = [str(await session.events()), *(process.log() for process in crew.stack.processes)]
     assert gitea.token not in "".join(said)
+
+
+async def test_waived_infra_files_reach_the_forge_only_once_a_person_approves_the_push(crew, gitea):
+    remote, flagged = Remote(gitea), {**DOCKERFILE, "example.env": f"KEY={KEY}\n"}
+    crew.model.script("infra", infra_files(DOCKERFILE), infra_files(flagged))
+    session = await crew.session(modules=[APP], forge=remote.forge)
+    await session.accept("infra")
+    request = await pull_request(session, "infra")
+    ok(await session.send("infra", if_busy="queue"))
+    await pull_request(session, "infra", "changes_requested")
+    await session.until_done("infra", 3)
+
+    commit = ok(await request.post("/waive", reason="It is an example."))["commit"]
+    assert refusal(await request.post("/merge", commit=commit)) == (409, "wrong_state")
+    assert remote.pulls()[0]["head"]["sha"] != commit
+    await session.reject(await session.pending("open_pr"))
+    ok(await request.post("/waive", reason="It really is."))
+    push = await session.pending("open_pr")
+    await session.approve(push)
+    assert (await session.ended(push))["status"] == "executed"
+
+    assert (await merge(session, request))["status"] == "merged"
+    assert remote.get("raw/example.env").text == flagged["example.env"]
+    assert len(remote.pulls()) == 1
 
 
 async def test_crashes_after_the_forge_has_answered_open_no_second_request(crew, gitea):

@@ -96,3 +96,16 @@ async def test_an_infra_pull_request_that_conflicts_returns_to_the_infra_lead(cr
 
     assert "conflicts with main in Dockerfile" in crew.model.requests[-1].last_user_text
     assert (await merge(session, request))["status"] == "merged"
+
+
+async def test_a_task_waits_for_a_person_to_merge_it_into_a_branch_listed_as_protected(crew):
+    crew.model.script("dev-app", writes({"a.txt": "a"}))
+    session = await ready(crew, protected_branches=["crewdock/ses_*"])
+    await session.plan(("Add a", "app"))
+
+    merging = await session.pending("git_merge")
+    await session.approve(merging)
+
+    assert merging["reasons"][-1]["stage"] == "ceilings"
+    assert merging["reasons"][-1]["applies"]
+    assert (await (await pull_request(session)).get())["commit"] == merging["payload"]["commit"]

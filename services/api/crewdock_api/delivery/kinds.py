@@ -123,4 +123,7 @@ async def _mergeable(tx: Tx, merge: GitMerge) -> PullRequestRow:
         raise Refusal(
             "wrong_state", f"Its status is “{status}”. {pull_request.detail or ''}".strip()
         )
+    if pull_requests.is_withheld(tx, pull_request):
+        way_out = "Approve its open_pr, which a waiver proposes."
+        raise Refusal("wrong_state", f"It is not on the forge yet. {way_out}")
     return pull_request

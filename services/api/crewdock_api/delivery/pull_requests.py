@@ -49,6 +49,11 @@ def show(
     tx.log(pull_request.session_id, changed)
 
 
+def is_withheld(tx: Tx, pull_request: PullRequestRow) -> bool:
+    """Infra files in which the scan finds a secret are not pushed, unless a person insists."""
+    return pull_request.kind == "infra" and bool(tx.project.forge) and pull_request.number is None
+
+
 async def has_work_to_deliver(reader: Reader, plan: PlanRow) -> bool:
     taken = sa.select(PullRequestRow.id).filter_by(session_id=plan.session_id, status="merged")
     return bool(plan.last_task_id) and not await reader.first(taken.filter_by(commit=plan.head))
@@ -75,12 +80,19 @@ class Open(Kind[OpenPr]):
         return OpenPullRequest(**dict(payload))
 
     async def settle(self, tx: Tx, action: ActionRow, payload: OpenPr) -> None:
-        if action.status == "executed":
+        if action.status != "executed":
+            return
+        effect = OpenPullRequest(**dict(payload))
+        if payload.branch == (await tx.get(SessionRow, action.session_id)).branch:
             plan = await tx.get(PlanRow, action.session_id)
             evidence = await _evidence(tx, plan, await _merged(tx, plan.session_id))
-            pull_request = await opened(tx, action, "code", OpenPullRequest(**dict(payload)))
+            pull_request = await opened(tx, action, "code", effect)
             pull_request.evidence = evidence
             show(tx, pull_request, "open")
+        elif (infra := await unmerged(tx, action.session_id, "infra")) and (
+            infra.commit == payload.commit
+        ):
+            show(tx, await opened(tx, action, "infra", effect), infra.status, infra.detail)
 
 
 async def _merged(tx: Tx, session_id: str) -> list[TaskRow]:

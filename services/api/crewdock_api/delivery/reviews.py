@@ -12,8 +12,8 @@ from crewdock_api.record.tables import (
     SessionRow,
     UserRow,
 )
-from crewdock_api.record.transaction import Tx
-from crewdock_contracts.actions import GitMerge
+from crewdock_api.record.transaction import Tx, view
+from crewdock_contracts.actions import GitMerge, OpenPr
 from crewdock_contracts.base import Actor
 from crewdock_contracts.errors import Refusal
 from crewdock_contracts.events import Commented, GateWaived
@@ -38,8 +38,10 @@ async def comment(
     return tx.add(row)
 
 
-def waive(tx: Tx, pull_request: PullRequestRow, reason: str, by: Actor) -> None:
-    if pull_request.status not in ("blocked", "changes_requested"):
+async def waive(tx: Tx, pull_request: PullRequestRow, reason: str, by: Actor) -> None:
+    withheld = pull_requests.is_withheld(tx, pull_request)
+    holds = ("blocked", "changes_requested", *(["open"] if withheld else []))
+    if pull_request.status not in holds:
         raise Refusal("wrong_state", "Nothing holds this pull request up.")
     evidence, commit = pull_request.evidence, pull_request.commit
     waivers = [*evidence.waivers, Waiver(commit=commit, by=by.id, reason=reason)]
@@ -47,6 +49,9 @@ def waive(tx: Tx, pull_request: PullRequestRow, reason: str, by: Actor) -> None:
     waived = GateWaived(commit=commit, reason=reason, pull_request_id=pull_request.id)
     tx.log(pull_request.session_id, waived, by)
     pull_requests.show(tx, pull_request, "open")
+    if withheld:
+        session = await tx.get(SessionRow, pull_request.session_id)
+        await pipeline.propose(tx, Proposal(session, "open_pr", view(OpenPr, pull_request), by))
 
 
 async def merge(tx: Tx, pull_request: PullRequestRow, commit: str, by: Actor) -> ActionRow:

@@ -114,8 +114,10 @@ async def add_comment(call: Called, pull_request_id: str, body: AddComment) -> C
 
 @router.post("/pull-requests/{pull_request_id}/waive", **needs("maintainer"))
 async def waive_pull_request_gate(call: Called, pull_request_id: str, body: Waive) -> PullRequest:
+    """For infra files that were kept from the forge, this also proposes their `open_pr`."""
     async with call.transaction() as tx:
-        reviews.waive(tx, await tx.get(PullRequestRow, pull_request_id), body.reason, call.actor)
+        row = await tx.get(PullRequestRow, pull_request_id)
+        await reviews.waive(tx, row, body.reason, call.actor)
     return await get_pull_request(call, pull_request_id)
 
 

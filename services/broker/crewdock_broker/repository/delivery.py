@@ -81,13 +81,18 @@ def _commit_files(store: Store, effect: OpenPullRequest, parent: str) -> str:
     if lost := sorted((existing.keys() | entries.keys()) - store.files(tree).keys()):
         raise EffectFailed(f"One path cannot be both a file and a folder: {lost[0]} would be lost.")
     # Kept under a ref before anything outside sees it, so that a retry finds the same commit.
-    proposed = f"refs/crewdock/proposed/{effect.branch}"
+    proposed = _proposed(effect.branch)
     last = store.git.resolve(proposed)
     if last and store.tree_of(last) == tree and store.parents_of(last) == [parent]:
         return last
     commit = store.write_commit(tree, [parent], effect.title)
     store.git.run("update-ref", proposed, commit)
     return commit
+
+
+def _proposed(branch: str) -> str:
+    """Only a branch made from files has this ref. Each proposal replaces its one commit."""
+    return f"refs/crewdock/proposed/{branch}"
 
 
 def _leaks(store: Store, base: str, commit: str) -> bool:
@@ -112,7 +117,8 @@ def _open_on_forge(
             remote.push(store.git, store.head_of(base), base)
         pushed = f"refs/crewdock/pushed/{effect.branch}"
         if theirs.get(effect.branch) != head:
-            replacing = store.git.resolve(pushed) if effect.files else None
+            is_rewritten = store.git.resolve(_proposed(effect.branch))
+            replacing = store.git.resolve(pushed) if is_rewritten else None
             lease = replacing if effect.branch in theirs else None
             remote.push(store.git, head, effect.branch, lease)
         store.git.run("update-ref", pushed, head)
