@@ -16,6 +16,7 @@ async def test_a_container_is_locked_down(busybox, docker_client):
     status = await busybox.output("cat /proc/self/status")
 
     assert (host["Memory"], host["PidsLimit"], host["Init"]) == (4096 * MIB, 512, True)
+    assert host["NanoCpus"] == min(2, docker_client.info()["NCPU"]) * 10**9
     assert "CapBnd:\t0000000000000000" in status
     assert "NoNewPrivs:\t1" in status
     assert await busybox.output("id -u") != "0\n"
@@ -101,6 +102,16 @@ async def test_our_own_stop_and_removal_are_not_reported_but_a_death_is(broker):
     report = await broker.api.next(subjects.REPORT_CONTAINER, project_id=project.id)
     assert (report.state, report.container_id) == ("exited", started.container_id)
     assert "137" in report.cause
+
+
+async def test_a_container_that_dies_for_lack_of_memory_is_reported_with_that_cause(broker):
+    project = await broker.running(memory_mib=32)
+    offer_all = "for each in /proc/[0-9]*; do echo 1000 >$each/oom_score_adj; done"
+
+    await project.run(f"{offer_all}; echo 0 >/proc/$$/oom_score_adj; x=$(yes)")
+
+    report = await broker.api.next(subjects.REPORT_CONTAINER, project_id=project.id)
+    assert "running out of memory" in report.cause
 
 
 async def test_a_container_removed_behind_our_back_is_reported(broker):

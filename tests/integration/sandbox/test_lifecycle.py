@@ -88,8 +88,8 @@ async def test_a_container_lost_behind_our_back_is_recorded_and_starts_again(
 
 async def test_a_new_image_keeps_the_files_and_deleting_removes_the_container(crew, docker_client):
     session = await crew.session(files=FILES, routing={"app": BUSYBOX, "api": PYTHON})
-    await session.project.post("/repository")
     await session.start_container(BUSYBOX)
+    assert (await session.do("terminal", command="sh greet.sh"))["result"]["output"] == "hi\n"
     await session.do("write_file", path="note", content="kept")
 
     await session.start_container(PYTHON)
@@ -99,6 +99,34 @@ async def test_a_new_image_keeps_the_files_and_deleting_removes_the_container(cr
     assert len(containers_of(docker_client, session.project)) == 1
     ok(await crew.http.delete(session.project.path))
     assert not containers_of(docker_client, session.project)
+
+
+async def test_a_new_image_that_cannot_be_pulled_leaves_nothing_running(
+    crew, docker_client, registry
+):
+    mistyped = f"{registry.address}/nothing:1"
+    session = await crew.session(routing={"app": BUSYBOX, "api": mistyped})
+    await session.start_container(BUSYBOX)
+
+    assert (await session.do("container_start", image=mistyped))["status"] == "failed"
+
+    assert not containers_of(docker_client, session.project)
+
+
+@pytest.mark.parametrize("state", ["stopped", "failed"])
+async def test_the_network_is_revoked_from_a_container_that_is_down(crew, docker_client, state):
+    session = await crew.session(routing={"app": BUSYBOX})
+    for control in ("start", "grant"):
+        await press(session, control)
+    [container] = containers_of(docker_client, session.project)
+    await press(session, "stop") if state == "stopped" else container.kill()
+    await session.project.until_container(state)
+
+    for control in ("revoke", "start"):
+        assert (await press(session, control))["status"] == "executed"
+
+    assert (await session.project.container())["network"] == "none"
+    assert (await session.do("terminal", command="ls /sys/class/net"))["result"]["output"] == "lo\n"
 
 
 async def test_twenty_simultaneous_starts_make_one_container(crew_on_both, docker_client):

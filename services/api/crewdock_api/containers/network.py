@@ -32,12 +32,13 @@ class ChangeNetwork(Kind[ContainerNetwork]):
         return {"grants_network": payload.network == "egress"}
 
     async def begin(self, tx: Tx, action: ActionRow, payload: ContainerNetwork) -> SetNetwork:
-        await require_running(tx)
+        if payload.network == "egress" or (await container_of(tx)).network != "egress":
+            await require_running(tx)
         return SetNetwork(connected=payload.network == "egress")
 
     async def settle(self, tx: Tx, action: ActionRow, payload: ContainerNetwork) -> None:
         container = await container_of(tx)
-        if action.status == "executed" and container.status in ("running", "stopped"):
+        if action.status == "executed" and container.status in ("running", "stopped", "failed"):
             container.network = payload.network
             await announce(tx, container)
         if action.status != "denied":

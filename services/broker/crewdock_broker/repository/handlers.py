@@ -14,6 +14,7 @@ from crewdock_broker.places import Place
 from crewdock_broker.repository import checkouts, commits, delivery, looks
 from crewdock_broker.repository.diffs import Change
 from crewdock_broker.repository.importing import ensure_repository, require_repository
+from crewdock_broker.repository.sources import source_of
 from crewdock_broker.repository.store import Store, exclusively, imported, off_the_loop
 from crewdock_broker.repository.workspace import Workspace
 from crewdock_broker.shell import EffectFailed, Shell
@@ -93,6 +94,8 @@ async def ensure_project_checkout(place: Place) -> None:
     if workspace.has_folder(PROJECT_CHECKOUT) and store.project_checkout_is_current.exists():
         return
     with _explained():
+        if not store.exists and source_of(place):
+            await exclusively(place, require_repository)
         if store.exists:
             await exclusively(place, checkouts.follow_default_branch)
         else:

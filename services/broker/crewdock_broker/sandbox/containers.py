@@ -46,7 +46,7 @@ class Containers:
     async def start(self, place: Place, start: StartContainer, live: Live) -> ContainerStarted:
         removals_before = self._removals[place.site.project_id]
         if not _fits(await self._inspect(place.site), place, start):
-            await self._images.ensure(start.image, live)
+            await self._fetch_image(place.site, start.image, live, removals_before)
         async with self.locks[place.site.project_id]:
             if self._removals[place.site.project_id] != removals_before:
                 raise EffectFailed("The container was removed while it was being started.")
@@ -88,6 +88,16 @@ class Containers:
         if fresh or site.project_id not in self._ids:
             await self._inspect(site)
         return self._ids.get(site.project_id)
+
+    async def _fetch_image(self, site: Site, image: str, live: Live, removals_before: int) -> None:
+        """A failed start is recorded with no container, so the one it would replace goes too."""
+        try:
+            await self._images.ensure(image, live)
+        except EffectFailed:
+            async with self.locks[site.project_id]:
+                if self._removals[site.project_id] == removals_before:
+                    await self._remove(site)
+            raise
 
     async def _inspect(self, site: Site) -> Inspected | None:
         container: Inspected | None = await self.docker.call(lambda api: _find(api, site))
