@@ -104,3 +104,14 @@ async def test_a_service_with_a_bad_setting_stops_up_with_the_variable_named(cli
 
     assert ended.code == 1
     assert "engine did not start: CREWDOCK_SWEEP_SECONDS: " in ended.output
+
+
+async def test_up_uses_the_database_and_the_bus_that_it_is_given(cli, postgres_url, private_nats):
+    given = {"CREWDOCK_DATABASE_URL": postgres_url, "CREWDOCK_NATS_URL": private_nats.url}
+    up = await cli.start("up", "--port", 0, **given)
+    await up.until("Crewdock is up")
+
+    async with cli.http() as http:
+        assert (await http.get("/status")).json()["ready"]
+    assert not [args for args in children_of(up).values() if "nats" in args]
+    assert not list(cli.home.glob("*.db"))

@@ -91,6 +91,31 @@ async def test_an_image_that_cannot_start_is_named_and_resume_takes_a_mended_arc
     assert "Branch: " in await up.ok(*run, "--resume")
 
 
+async def test_resume_proposes_a_pull_request_again_that_was_denied(
+    up, project, repository, architecture, model, tmp_path
+):
+    model.script("dev-lead", PLAN)
+    model.script("dev-app", *GOOD_WORK)
+    permissions = tmp_path / "permissions.json"
+    permissions.write_text('{"deny": ["OpenPr()"]}')
+    run = ("run", repository, "Greet", "--architecture", architecture, "--yes")
+    denied = await up(*run, "--permissions", permissions)
+    assert "no pull request was opened" in denied.output
+
+    permissions.write_text("{}")
+    output = await up.ok(*run, "--permissions", permissions, "--resume")
+
+    assert git(repository, "show", f"{fetch_as_told(repository, output)}:greeting") == "bonjour"
+
+
+async def test_a_budget_that_is_spent_ends_the_run_by_name(up, project, repository, model):
+    ended = await up("run", repository, "Greet", "--yes", "--budget", 0)
+
+    assert ended.code == 1
+    assert "budget is spent" in ended.output
+    assert model.requests == []
+
+
 async def test_a_person_answers_rejects_and_always_allows_in_a_terminal(
     up, project, repository, model
 ):

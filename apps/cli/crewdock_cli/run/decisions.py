@@ -72,7 +72,7 @@ class Decisions:
 
     def revive(self, stalled: Stalled, as_found: bool) -> None:
         """`--resume` is the wish to retry what it found stalled. The rest is up to the person."""
-        if stalled.final or not (stalled.agent or stalled.retry or stalled.restart):
+        if not (stalled.agent or stalled.retry or stalled.restart or stalled.deliver):
             raise Unfinished(stalled.why)
         if self._may_revive and as_found:
             self._may_revive = False
@@ -98,6 +98,8 @@ class Decisions:
             self._api.send("POST", f"/tasks/{task.id}/retry")
         if stalled.restart:
             self._restart_container()
+        if stalled.deliver:
+            self._api.send("POST", f"{self._here}/pull-request")
         if stalled.agent:
             self._tell(stalled.agent, text)
 

@@ -93,9 +93,10 @@ class Stalled:
     retry: tuple[Task, ...] = ()
     restart: bool = False
     """Whether starting the container would take the work further."""
+    deliver: bool = False
+    """Whether proposing the pull request again would."""
     due: bool = False
     """A server step should follow by itself, at the latest on the next sweep."""
-    final: bool = False
 
 
 Step = Wait | Action | Handoff | Confirm | Finished | NeedsModel | Stalled
@@ -104,7 +105,7 @@ Step = Wait | Action | Handoff | Confirm | Finished | NeedsModel | Stalled
 def next_step(now: Standing, turns: Turns, has_model: bool) -> Step:
     delivered = now.code if now.code and now.code.status in ("open", "merged") else None
     if now.session.status == "closed":
-        return Finished(delivered) if delivered else Stalled("The session was closed.", final=True)
+        return Finished(delivered) if delivered else Stalled("The session was closed.")
     if not has_model and now.container.status == "running" and now.reached(flow.INFRA):
         return Wait() if now.session.busy else NeedsModel()
     # A merge that a person proposed is theirs to approve: `run` never merges.
@@ -160,7 +161,7 @@ def _without_delivery(now: Standing) -> Stalled:
         why = f"The pull request is {now.code.status.replace('_', ' ')}. {now.code.detail or ''}"
         return Stalled(why.strip(), flow.DEV_LEAD, due=now.code.status != "blocked")
     if any(task.status == "merged" for task in now.tasks):
-        return Stalled("Every task is done, but no pull request was opened.", due=True)
+        return Stalled("Every task is done, but no pull request was opened.", deliver=True)
     return Stalled("Every task was cancelled.", flow.DEV_LEAD)
 
 
