@@ -52,8 +52,8 @@ HANDLERS: dict[subjects.Contract[Any, Any], Callable[[Api, Any], Awaitable[Any]]
     subjects.RECORD_ARTIFACT: handlers.record_artifact,
     subjects.LOOK_AROUND: handlers.look_around,
     subjects.VALIDATE_FILE: handlers.validate_file,
-    subjects.OFFER_DEV_LEAD: infra.check,
-    subjects.WAKE_DEV_AGENTS: schedule.wake,
+    subjects.OFFER_DEV_LEAD: infra.OFFER.check,
+    subjects.WAKE_DEV_AGENTS: schedule.WAKE.check,
     subjects.REPORT_OUTCOME: outcomes.record,
     subjects.REPORT_CONTAINER: observing.record,
 }

@@ -1,22 +1,18 @@
 """Decides which tasks of a session go on. Safe to call at any time, any number of times."""
 
-import contextlib
 from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from crewdock_api import metrics
 from crewdock_api.containers import network
+from crewdock_api.containers.consumers import Consumer
 from crewdock_api.containers.state import container_of
-from crewdock_api.context import Api
 from crewdock_api.delivery import pull_requests, steps, tasks
 from crewdock_api.record.tables import ContainerRow, PlanRow, SessionRow, TaskRow, TaskStep
 from crewdock_api.record.transaction import Tx
 from crewdock_api.sessions.service import open_sessions
 from crewdock_contracts.base import Actor
-from crewdock_contracts.errors import Refusal
 from crewdock_contracts.events import BlockedByContainer, BlockedByNetwork
-from crewdock_contracts.turns import Checked, CheckProject
 
 _NO_CONTAINER = BlockedByContainer(message="Waits for the container to run.")
 _NO_NETWORK = BlockedByNetwork(message="Waits for the decision on the container's network.")
@@ -82,19 +78,5 @@ async def advance_project(tx: Tx) -> int:
     return sum([await advance(tx, session.id) for session in await open_sessions(tx)])
 
 
-async def wake(api: Api, request: CheckProject) -> Checked:
-    """For a `container.running` notice, or for the sweep that makes up for a lost one."""
-    started = 0
-    for project_id in [request.project_id] if request.project_id else await _maybe_waiting(api):
-        with contextlib.suppress(Refusal):
-            async with api.project(project_id) as tx:
-                started += await advance_project(tx)
-    metrics.MADE_UP.labels("dev-wake").inc(0 if request.project_id else started)
-    return Checked(changed=started)
-
-
-async def _maybe_waiting(api: Api) -> Sequence[str]:
-    waiting = sa.select(TaskRow.project_id).filter_by(detail=_NO_CONTAINER.message)
-    running = sa.select(ContainerRow.project_id).filter_by(status="running")
-    async with api.read() as reader:
-        return await reader.all(running.where(ContainerRow.project_id.in_(waiting)))
+_WAITING = sa.select(TaskRow.project_id).filter_by(detail=_NO_CONTAINER.message)
+WAKE = Consumer("dev-wake", advance_project, ContainerRow.project_id.in_(_WAITING))

@@ -1,19 +1,16 @@
 """The Infra Lead's server steps: offering the Dev Lead, and one true sentence at a turn's close."""
 
-import contextlib
 from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from crewdock_api import metrics
-from crewdock_api.context import Api
+from crewdock_api.containers.consumers import Consumer
 from crewdock_api.handoffs.offers import offer, pending_offer
 from crewdock_api.record.tables import ActionRow, AgentRow, ContainerRow, SessionRow, TurnRow
 from crewdock_api.record.transaction import Tx
 from crewdock_api.sessions.service import where_active
 from crewdock_api.turns.lifecycle import note
 from crewdock_contracts.base import Actor
-from crewdock_contracts.errors import Refusal
 from crewdock_contracts.events import (
     AgentError,
     AgentResponse,
@@ -26,7 +23,6 @@ from crewdock_contracts.events import (
     TurnKind,
 )
 from crewdock_contracts.flow import DEV_LEAD, INFRA, INFRA_WORKFLOWS
-from crewdock_contracts.turns import Checked, CheckProject
 
 _IS_A_START = ActionRow.type.in_(["container_start", "container_start_via_runner"])
 _SENTENCES: dict[Notice, str] = {
@@ -47,25 +43,11 @@ async def offer_dev_lead(tx: Tx) -> bool:
     return await offer(tx, session, INFRA, DEV_LEAD, by, if_absent=True) is not None
 
 
-async def check(api: Api, request: CheckProject) -> Checked:
-    """For a `container.running` notice, or for the sweep that makes up for a lost one."""
-    made = 0
-    for project_id in [request.project_id] if request.project_id else await _maybe_due(api):
-        with contextlib.suppress(Refusal):
-            async with api.project(project_id) as tx:
-                made += await offer_dev_lead(tx)
-    metrics.MADE_UP.labels("dev-lead-offer").inc(0 if request.project_id else made)
-    return Checked(changed=made)
+def _has_active(agent: str) -> sa.ColumnElement[bool]:
+    return ContainerRow.project_id.in_(sa.select(AgentRow.project_id).filter_by(agent=agent))
 
 
-async def _maybe_due(api: Api) -> Sequence[str]:
-    running = sa.select(ContainerRow.project_id).filter_by(status="running")
-    with_infra, with_lead = (
-        sa.select(AgentRow.project_id).filter_by(agent=agent) for agent in (INFRA, DEV_LEAD)
-    )
-    column = ContainerRow.project_id
-    async with api.read() as reader:
-        return await reader.all(running.where(column.in_(with_infra), column.not_in(with_lead)))
+OFFER = Consumer("dev-lead-offer", offer_dev_lead, _has_active(INFRA) & ~_has_active(DEV_LEAD))
 
 
 async def close_turn(
