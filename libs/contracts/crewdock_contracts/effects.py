@@ -80,6 +80,14 @@ class CommandResult(Message):
     interrupted: bool = False
     dropped_bytes: int = 0
 
+    def as_told(self) -> tuple[Literal["ok", "failed", "interrupted"], str]:
+        """The status and the text of the tool result that a model gets."""
+        if self.interrupted:
+            return "interrupted", f"Interrupted while it ran. Its output so far:\n{self.output}"
+        if self.timed_out:
+            return "failed", f"Timed out, and was killed.\n{self.output}"
+        return "failed" if self.exit_code else "ok", f"Exit code {self.exit_code}.\n{self.output}"
+
 
 class ChangeFile(Message):
     kind: Literal["change_file"] = "change_file"
@@ -125,7 +133,6 @@ class Commit(Message):
 class Committed(Message):
     commit: str
     """The branch's head afterwards, new or not."""
-    changed: bool
     conflicts: list[str] = []
     """Files that still hold the markers of a merge. Nothing is committed while there are any."""
 

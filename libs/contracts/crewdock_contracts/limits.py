@@ -1,6 +1,7 @@
 """Every limit, and the checks that refuse by its name."""
 
-from typing import Annotated
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 from pydantic_core import PydanticCustomError
@@ -29,6 +30,13 @@ PROCESSES = 4096
 
 CORRECTIONS = 3
 ENGINE_DEATHS = 3
+
+_OVER_A_LIMIT = {"limit_exceeded", "too_long", "string_too_long", "less_than_equal"}
+
+
+def code_for(errors: Iterable[Mapping[str, Any]]) -> str:
+    """The code with which input that has these validation errors is refused."""
+    return "limit_exceeded" if any(e["type"] in _OVER_A_LIMIT for e in errors) else "invalid"
 
 
 def at_most(limit_bytes: int, what: str) -> AfterValidator:

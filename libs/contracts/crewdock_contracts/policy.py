@@ -2,6 +2,8 @@
 
 from typing import Literal, get_args
 
+from pydantic import Field
+
 from crewdock_contracts.base import Input, Message
 
 Role = Literal["viewer", "developer", "maintainer", "owner"]
@@ -39,13 +41,11 @@ class Reason(Message):
     stage: Stage
     verdict: Verdict
     text: str
-
-
-NO_CEILING = "No ceiling applies."
+    applies: bool = Field(True, description="False when the stage had no rule for the action.")
 
 
 def meets_ceiling(reasons: list[Reason]) -> bool:
-    return any(reason.stage == "ceilings" and reason.text != NO_CEILING for reason in reasons)
+    return any(reason.stage == "ceilings" and reason.applies for reason in reasons)
 
 
 class Decision(Message):

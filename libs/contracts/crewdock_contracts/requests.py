@@ -54,6 +54,7 @@ class Explain(Input):
     agent: str | None = None
     """Without one, the caller is taken to propose it."""
     command: Command | None = None
+    """The command line, or for `write_file` the path."""
     permissions: Permissions | None = None
     """A draft to use in place of the version in force."""
 

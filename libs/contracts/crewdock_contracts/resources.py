@@ -149,7 +149,6 @@ class QueuedInput(Message):
 
 class SessionAgent(Message):
     agent: str
-    active: bool
     status: AgentState
     queued: list[QueuedInput]
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import yaml
 from pydantic import BaseModel, ValidationError
 
-from crewdock_contracts.limits import JSON_DEPTH
+from crewdock_contracts.limits import JSON_DEPTH, code_for
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -18,6 +18,10 @@ _TOO_DEEP = f"values are nested more than {JSON_DEPTH} deep"
 
 class BadDocument(ValueError):
     """Names the line or the key that is wrong."""
+
+    def __init__(self, problem: str, code: str = "invalid") -> None:
+        super().__init__(problem)
+        self.code = code
 
 
 def read_document(data: bytes, model: type[M]) -> M:
@@ -30,7 +34,7 @@ def read_document(data: bytes, model: type[M]) -> M:
     try:
         return model.model_validate(value)
     except ValidationError as error:
-        raise BadDocument(describe(error, model)) from None
+        raise BadDocument(describe(error, model), code_for(error.errors())) from None
 
 
 def describe(error: ValidationError, model: type[BaseModel] | None = None) -> str:
@@ -73,7 +77,7 @@ def _parse(data: bytes) -> object:
     except BadDocument:
         raise
     except RecursionError:
-        raise BadDocument(_TOO_DEEP) from None
+        raise BadDocument(_TOO_DEEP, "limit_exceeded") from None
     except json.JSONDecodeError as error:
         # YAML would take `{"deny": ["a" "b"]}` and the like for something that was not meant.
         if error.doc.lstrip().startswith(("{", "[", "//")):
@@ -121,7 +125,7 @@ def _check_depth(value: object) -> None:
     for _ in range(JSON_DEPTH):
         level = [child for parent in level for child in _children(parent)]
     if any(isinstance(item, dict | list) for item in level):
-        raise BadDocument(_TOO_DEEP)
+        raise BadDocument(_TOO_DEEP, "limit_exceeded")
 
 
 def _children(value: object) -> Iterator[object]:

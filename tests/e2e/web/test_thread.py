@@ -6,6 +6,7 @@ import sqlite3
 
 from playwright.async_api import expect
 
+from tests.support.crew import module
 from tests.support.model import Call, Reply
 
 
@@ -163,3 +164,17 @@ async def test_each_handoff_has_one_card_and_a_closed_session_has_none(crew, tab
     await expect(tab.standing).to_have_text("This session is closed")
     await expect(tab.button("Accept handoff")).to_have_count(0)
     await expect(tab.field("Message")).to_have_count(0)
+
+
+async def test_the_menu_confirms_only_the_architecture_that_it_showed(crew, tab):
+    session = await crew.session(modules=[module("app", test_command="make check")])
+    await tab.open(session.path)
+    await tab.choose("Confirm the architecture")
+    dialog = tab.page.get_by_role("dialog")
+    await expect(dialog).to_contain_text("make check")
+
+    await session.project.put("/architecture", modules=[module("app", test_command="other")])
+    await dialog.get_by_role("button", name="Confirm").click()
+
+    await expect(dialog).to_contain_text("has changed since you saw it")
+    assert await session.items("/handoffs") == []

@@ -34,6 +34,7 @@ async def test_the_largest_file_and_the_longest_command_work(crew_on_both):
     counted = await session.do("terminal", command=command)
 
     assert hashlib.sha256(content.encode()).hexdigest() in digest["result"]["output"]
+    assert counted["payload"]["timeout_s"] == 120
     assert int(counted["result"]["output"]) == command.count("x") + 1
 
 
@@ -77,7 +78,7 @@ async def test_five_hundred_modules_reach_the_infra_lead(crew_on_both):
     )
     await session.accept("infra")
 
-    assert_refused(answer, "at most 500", code="invalid")
+    assert_refused(answer, "at most 500")
     await session.until("handoff.offered", to_agent="dev-lead")
     assert "m499" in (await crew_on_both.model.until_request("infra")).last_user_text
 

@@ -225,7 +225,6 @@ async def test_closing_a_session_deactivates_its_agents_and_releases_its_tasks(c
 
     await session.close()
 
-    agents = (await session.get())["agents"]
-    assert not [agent for agent in agents if agent["active"] or agent["status"] != "idle"]
+    assert (await session.get())["agents"] == []
     assert [task["status"] for task in await session.items("/tasks")] == ["cancelled"]
     await crew.model.until_hung_up()

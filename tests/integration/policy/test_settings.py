@@ -81,6 +81,15 @@ async def test_switching_to_manual_leaves_the_seeds_and_ask_outlives_an_acceptan
     assert (reasons["autonomy"], reasons["permissions"]) == ("auto_approve", "require_approval")
 
 
+async def test_explaining_a_write_judges_its_path(crew):
+    project = await crew.project()
+    asking = {"type": "write_file", "permissions": {"deny": ["WriteFile(src/**)"]}}
+
+    answers = [await project.post("/policy/explain", **asking, command=p) for p in ("src/a", "b")]
+
+    assert [ok(answer)["verdict"] for answer in answers] == ["deny", "require_approval"]
+
+
 async def test_a_replay_lists_the_verdicts_that_a_draft_would_change_and_changes_none(crew_on_both):
     session = await crew_on_both.session()
     for command in ("ls", "cd web && curl -V", "git push", "make"):

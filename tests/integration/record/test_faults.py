@@ -29,6 +29,9 @@ async def test_everything_recovers_when_nats_restarts_with_or_without_its_storag
     async def outbox_is_empty():
         return ok(await crew.http.get("/status"))["outbox"]["waiting"] == 0
 
+    async def is_unready():
+        return (await crew.http.get(f"{stack.url}/readyz")).status_code == 503
+
     for keep_storage in (True, False):
         in_flight, announced, during, after = [
             await crew.session(routing={"app": BUSYBOX}) for _ in range(4)
@@ -42,6 +45,7 @@ async def test_everything_recovers_when_nats_restarts_with_or_without_its_storag
         await asyncio.to_thread(stack.nats.stop)
         stack.engine.resume()
         assert (await during.send("creative")).status_code == 202
+        await eventually(is_unready, "the api to say that it is not ready")
         held.release()
 
         await asyncio.to_thread(stack.nats.restart, keep_storage)

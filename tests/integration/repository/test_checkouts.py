@@ -91,8 +91,8 @@ async def test_a_commit_with_nothing_changed_is_the_same_commit(project):
     first, again = await project.commit("a", {"a.txt": "a"}), await project.commit("a")
     undone = await project.commit("a", {"a.txt": None})
 
-    assert (nothing.commit, nothing.changed) == (base, False)
-    assert (again.commit, first.changed, again.changed) == (first.commit, True, False)
+    assert nothing.commit == base
+    assert again.commit == first.commit != base
     assert undone.commit == base
 
 
@@ -186,7 +186,8 @@ async def test_lock_files_that_a_crash_left_stop_nothing(project):
     write(project.bare, {f"refs/heads/{branch_of('a')}.lock": "", "packed-refs.lock": ""})
     write(project.place.private, {"scratch-old/index.lock": ""})
 
-    assert (await project.commit("a", {"a.txt": "a"})).changed
+    committed = await project.commit("a", {"a.txt": "a"})
+    assert git(project.bare, "show", f"{committed.commit}:a.txt") == "a"
     assert not list(project.place.private.glob("scratch-*"))
 
 

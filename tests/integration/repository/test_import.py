@@ -170,7 +170,7 @@ async def test_a_look_waits_for_the_import_under_way(tmp_path, source):
 async def test_committed_files_are_read_listed_and_searched(tmp_path, source):
     (source / "AGENTS.md").symlink_to("app.py")
     (source / "outside").symlink_to(tmp_path / "private.txt")
-    commit_files(source, {})
+    commit_files(source, {"tests/node_modules/skipped.js": "two"})
     project = Project(tmp_path, repository=str(source))
     await project.ensure()
 

@@ -14,6 +14,7 @@ from tests.integration.start.kickoff import (
     starts,
     steps,
 )
+from tests.integration.turns.talk import dev_session, run
 from tests.support.crew import Crew, module, refusal
 from tests.support.images import BUSYBOX, PYTHON
 from tests.support.stack import Stack
@@ -77,6 +78,33 @@ async def test_a_slow_pull_fails_the_start_and_the_model_is_told(crew, registry)
 
     assert "CREWDOCK_PULL_SECONDS" in crew.model.requests[0].last_user_text
     assert await notices(session) == ["start_failed"]
+
+
+async def test_a_start_that_fails_after_stop_is_told_with_the_next_message(crew, registry):
+    async with broker(crew.stack, CREWDOCK_PULL_SECONDS="3"), stalled_pull(registry) as (image, _):
+        session = await crew.session(routing={"app": image})
+        await session.accept("infra")
+        await session.until("container.start_attempted")
+
+        await session.stop("infra")
+        await session.project.until_container("failed")
+        await session.send("infra")
+        await session.until_done("infra", 2)
+
+    assert "CREWDOCK_PULL_SECONDS" in crew.model.requests[-1].user_texts[-2]
+
+
+async def test_an_action_whose_broker_never_returns_is_told_as_unknown(private_crew):
+    crew = await private_crew(CREWDOCK_BROKER_PATIENCE_SECONDS=4)
+    crew.model.script("dev-calc", run("sleep 600"))
+    session = await dev_session(crew)
+    await session.plan(("Subtract", "calc"))
+    await session.until("action.proposed", action_type="terminal")
+
+    await crew.stack.broker.kill()
+
+    assert (await session.until("tool.result"))["payload"]["status"] == "unknown"
+    assert "is unknown" in (await crew.model.until_request("dev-calc", 2)).last_results[0].text
 
 
 async def test_one_snapshot_serves_the_step_and_the_text_and_a_resumed_kickoff_reuses_the_step(

@@ -21,7 +21,12 @@ from tests.support.crew import ok
 from tests.support.images import BUSYBOX
 from tests.support.model import Call, Reply
 
-NEED = {"title": "Sums", "problem": "Adding is slow.", "outcome": "Sums.", "business_rules": ["R1"]}
+NEED = {
+    "title": "Sums",
+    "problem": "Adding is slow.",
+    "outcome": "Sums.",
+    "business_rules": ["No tips"],
+}
 STORY = {"title": "Add", "story": "A clerk adds.", "acceptance_criteria": ["1 and 2 give 3"]}
 UX = {
     "title": "One command",
@@ -64,9 +69,15 @@ async def test_each_kickoff_holds_what_came_before_it(crew):
     await kick_off(session, "dev-lead")
 
     assert set(await column(session, "tool.result", "status")) == {"ok"}
-    assert "- R1" in briefing(model, "product-owner")
+    assert "- No tips" in briefing(model, "product-owner")
     assert "1 and 2 give 3" in briefing(model, "ux-designer")
-    for earlier in ("I want a calculator.", "- R1", "1 and 2 give 3", "Types calc", "Two parsers."):
+    for earlier in (
+        "I want a calculator.",
+        "- No tips",
+        "1 and 2 give 3",
+        "Types calc",
+        "Two parsers.",
+    ):
         assert earlier in briefing(model, "architect")
     for earlier in ("I want a calculator.", "1 and 2 give 3", "Arithmetic.", BUSYBOX, "No floats."):
         assert earlier in briefing(model, "dev-lead")
@@ -191,3 +202,15 @@ async def test_a_plan_for_an_unknown_module_is_refused_with_the_known_ones(crew)
 
     assert "calc" in crew.model.requests[1].last_results[0].text
     assert await session.items("/actions") == []
+
+
+async def test_an_agent_that_is_at_work_already_gets_a_new_artifact_as_a_note(crew):
+    session = await crew.session()
+    await say(session, "Hello.", "product-owner")
+    crew.model.script("creative", Call("record_need", NEED))
+    await say(session, "I want a calculator.", "creative")
+
+    await say(session, "What is new?", "product-owner")
+
+    assert NEED["problem"] in crew.model.requests[-1].user_texts[-2]
+    assert await session.items("/handoffs") == []

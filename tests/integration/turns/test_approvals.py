@@ -76,6 +76,19 @@ async def test_a_pending_action_of_a_closed_session_can_still_be_decided(crew, s
     assert len(crew.model.requests) == 1
 
 
+async def test_a_command_that_waited_when_its_session_closed_runs_once_approved(crew):
+    crew.model.script("dev-calc", run("echo late"))
+    session = await dev_session(crew)
+    await session.project.put("/permissions", ask=["Terminal(echo)"])
+    await session.plan(("Subtract", "calc"))
+    action = await session.pending("terminal")
+    await session.close()
+
+    await session.approve(action)
+
+    assert (await session.ended(action))["result"]["output"] == "late\n"
+
+
 async def test_a_dev_agent_waits_for_one_command_and_is_denied_another(crew):
     crew.model.script("dev-calc", Reply(calls=[run("echo asked"), run("rm calc.sh")]), DONE)
     session = await dev_session(crew)

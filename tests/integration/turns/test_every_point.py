@@ -7,6 +7,9 @@ import asyncio
 
 import pytest
 
+from crewdock_contracts.effects import Outcome
+from crewdock_contracts.subjects import REPORT_OUTCOME
+from crewdock_runtime.bus import Bus
 from tests.integration.turns.talk import (
     DONE,
     FILES,
@@ -117,6 +120,8 @@ async def stop_before(write, work, session, bus):
     await asyncio.wait_for(trap.sprung.wait(), 120)
     await session.stop(work.agent)
     await assert_settled(session, work.agent)
+    told = await session.events("tool.result", tool=MAP.name, status="ok")
+    assert len(told) == len(await session.events("artifact.module_map", "architect"))
     await work.go_on(session)
     await assert_settled(session, work.agent)
 
@@ -170,3 +175,28 @@ async def test_a_turn_is_closed_after_three_deaths_in_a_row(bare_crew, start_eng
     reasons = await column(session, "agent.error", "reason")
     assert reasons == ["turn_interrupted", "turn_interrupted", "turn_abandoned"]
     assert await say(session, agent="creative") == "completed"
+
+
+async def test_a_completed_step_makes_up_for_earlier_deaths(bare_crew, start_engine):
+    bus, session = await start_engine(), await bare_crew.session(files=FILES)
+    bare_crew.model.answers(lambda asked: "Read." if asked.steps else READ)
+    for write in (1, 2, 5):  # The third briefs, and the fourth holds a step.
+        bus.trap(session, write, deadly=True)
+
+    assert await say(session) == "completed"
+
+    assert await column(session, "agent.error", "reason") == ["turn_interrupted"] * 3
+
+
+async def test_an_outcome_that_is_reported_again_changes_nothing(bare_crew):
+    session = await dev_session(bare_crew)
+    action = await session.do("terminal", command="echo once")
+    again = Outcome(
+        action_id=action["id"], project_id=session.project.id, status="failed", result={}
+    )
+
+    async with Bus(bare_crew.stack.nats_url("broker"), "broker") as broker:
+        await broker.ask(REPORT_OUTCOME, again)
+
+    assert await session.ended(action) == action
+    assert len(await session.events("action.ended", action_id=action["id"])) == 1

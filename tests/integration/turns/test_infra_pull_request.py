@@ -13,7 +13,7 @@ from tests.integration.turns.talk import (
     run,
     say,
 )
-from tests.support.crew import module
+from tests.support.crew import make_repository, module
 from tests.support.model import Call, Reply, Status
 
 WORKFLOW = {"path": ".gitea/workflows/ci.yml", "content": "on: push\n"}
@@ -43,7 +43,8 @@ async def proposed_files(session):
 async def test_the_infra_lead_has_four_tools_and_talking_to_it_opens_no_terminal(crew, session):
     await kick_off(session, "infra")
     notes = Call("validate_infra_file", {"path": "notes.txt", "content": "x"})
-    crew.model.script("infra", Reply(calls=[run("id"), notes]))
+    outside = Call(notes.name, {"path": "/workspace/Dockerfile", "content": "x"})
+    crew.model.script("infra", Reply(calls=[run("id"), notes, outside]))
 
     await say(session, "Run id for me.", "infra")
 
@@ -55,7 +56,7 @@ async def test_the_infra_lead_has_four_tools_and_talking_to_it_opens_no_terminal
         "validate_infra_file",
     ]
     assert "Unknown tool terminal" in asked.last_results[0].text
-    assert "not checked" in asked.last_results[1].text
+    assert ["not checked" in result.text for result in asked.last_results[1:]] == [True, True]
     assert await session.items("/actions") == []
 
 
@@ -121,7 +122,7 @@ async def test_a_denied_request_is_an_error_and_the_model_hears_of_it(crew, sess
     assert "Denied" in crew.model.requests[-1].user_texts[-2]
 
 
-async def test_a_request_is_refused_when_there_is_no_repository(crew, tmp_path):
+async def test_a_request_is_refused_for_as_long_as_there_is_no_repository(crew, tmp_path):
     session = await crew.session(repository=str(tmp_path / "gone"), modules=WITHOUT_AN_IMAGE)
     await kick_off(session, "infra")
     await session.until("repository.failed")
@@ -132,20 +133,26 @@ async def test_a_request_is_refused_when_there_is_no_repository(crew, tmp_path):
     assert "no repository" in crew.model.requests[-1].last_results[0].text
     assert await session.events("delegation.started") == []
 
+    make_repository(tmp_path / "gone", FILES)
+    crew.model.script("infra", INFRA_PR)
+    await say(session, "It is back.", "infra")
+    assert await proposed_files(session) == [[DOCKERFILE]]
 
-async def test_corrections_wait_in_order_and_start_after_stop_ahead_of_messages(crew, session):
+
+@pytest.mark.parametrize("ending", ["stop", "failure"])
+async def test_corrections_wait_in_order_and_start_ahead_of_messages(crew, session, ending):
     crew.model.script("infra", INFRA_PR)
     await kick_off(session, "infra")
     opened = await session.until("pull_request.status", status="open")
     comments = f"/pull-requests/{opened['payload']['pull_request_id']}/comments"
-    held = crew.model.hold("infra")
+    held = crew.model.hold("infra", Status(401))
     await session.send("infra", "Hold on.")
     await held.reached.wait()
 
     await session.send("infra", "A message.", if_busy="queue")
     for text in ("First comment.", "Second comment."):
         assert (await crew.http.post(comments, json={"text": text})).is_success
-    await session.stop("infra")
+    await session.stop("infra") if ending == "stop" else held.release()
     await session.until_done("infra", 5)
 
     first, second, third = (asked.last_user_text for asked in crew.model.requests[2:])

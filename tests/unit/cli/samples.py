@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from crewdock_contracts.actions import Action
 from crewdock_contracts.base import Actor
 from crewdock_contracts.events import Entry, Event
-from crewdock_contracts.policy import NO_CEILING, Reason
+from crewdock_contracts.policy import Reason
 
 
 def event(payload, agent="architect", seq=1):
@@ -13,11 +13,15 @@ def event(payload, agent="architect", seq=1):
     return Event(**entry.model_dump(), seq=seq, at=datetime.now(UTC))
 
 
-def action(action_type, payload=None, ceiling=NO_CEILING):
+def action(action_type, payload=None, ceiling=""):
     return Action.model_construct(
         id="act_1",
         type=action_type,
         payload=payload or {},
         proposed_by=Actor(kind="agent", id="dev-api"),
-        reasons=[Reason(stage="ceilings", verdict="require_approval", text=ceiling)],
+        reasons=[
+            Reason(
+                stage="ceilings", verdict="require_approval", text=ceiling, applies=bool(ceiling)
+            )
+        ],
     )

@@ -84,3 +84,10 @@ def test_the_nats_configuration_takes_each_password_from_the_environment(crewdoc
 def test_the_examples_are_valid():
     assert read_architecture(EXAMPLES / "architecture.yaml").network == "egress"
     assert read_permissions(EXAMPLES / "permissions.json").deny
+
+
+def test_migrate_names_the_setting_of_a_database_that_it_cannot_use(crewdock):
+    error = error_of(crewdock("migrate", CREWDOCK_DATABASE_URL="mysql://me:hunter2@localhost/db"))
+
+    assert "CREWDOCK_DATABASE_URL" in error
+    assert "hunter2" not in error

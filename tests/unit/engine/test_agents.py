@@ -100,3 +100,16 @@ def test_another_image_a_stopped_container_and_a_ready_runner_are_not_refused():
     assert local_refusal(context("container", "running"), "b:1") is None
     assert local_refusal(context("container", "stopped"), "a:1") is None
     assert local_refusal(context("runner", confirmed=True, connected=True, **DECIDED), None) is None
+
+
+def test_the_flow_fixes_each_agents_steps_and_kind():
+    steps = {agent.name: agent.max_steps for agent in flow.FLOW.agents if agent.max_steps != 14}
+    subagents = [agent.name for agent in flow.FLOW.agents if agent.kind == "subagent"]
+
+    assert steps == {"creative": 12, "product-owner": 12, flow.DEV: 60}
+    assert (subagents, flow.AGENTS["infra"].kind) == (["infra-workflows", flow.DEV], "lead")
+
+
+@pytest.mark.parametrize("name", ["architect", "infra", flow.DEV])
+def test_agents_are_told_that_system_packages_take_another_image(name):
+    assert "System packages cannot be installed" in ROSTER[name].prompt

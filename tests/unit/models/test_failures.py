@@ -30,7 +30,7 @@ async def test_an_error_that_may_pass_is_retried(caller, model, code):
 
     assert (await caller.ask()).response.text == "Back."
     [retry] = caller.retries
-    assert (retry.attempt, retry.attempts) == (1, 3)
+    assert retry.attempt == 1
     assert f"HTTP {code}" in retry.message
 
 

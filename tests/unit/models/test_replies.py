@@ -23,7 +23,7 @@ async def test_text_is_streamed_and_usage_reported(caller, model, provider):
     assert reply.response.text == "Größe: 3 ✓. Next."
     assert (reply.input_tokens, reply.output_tokens, reply.cache_read_tokens) == (100, 7, 60)
     assert reply.model == f"{provider}:{model.bare_name}"
-    assert not reply.cut_off
+    assert reply.response.finish_reason != "length"
 
 
 async def test_the_model_is_given_the_prompt_and_the_tools(caller, model):
@@ -66,7 +66,7 @@ async def test_arguments_cut_off_by_the_token_limit_are_not_repaired(caller, mod
     reply = await caller.ask()
     await caller.ask(*answered(reply.response, "Cut off."))
 
-    assert reply.cut_off
+    assert reply.response.finish_reason == "length"
     assert reply.response.tool_calls[0].args == '{"path": "a.'
     assert model.requests[1].last_results[0].text == "Cut off."
 
@@ -136,7 +136,7 @@ async def test_a_model_that_reasons_only_on_the_responses_api_is_called_there(co
 
     asked = model.requests[2]
     assert (reply.input_tokens, reply.output_tokens, reply.cache_read_tokens) == (100, 7, 60)
-    assert (len(caller.retries), last.cut_off) == (1, True)
+    assert (len(caller.retries), last.response.finish_reason) == (1, "length")
     assert asked.body["store"] is False
     assert (asked.messages[1].reasoning, asked.messages[1].text) == ("Look first.", "Reading.")
     assert [(each.call_id, each.text) for each in asked.results] == [(f"call_{2:024x}", "the file")]

@@ -68,8 +68,7 @@ export function Composer({ session }: { session: Session }) {
   const agent = picked ?? session.recipient ?? ARCHITECT;
   const stateOf = (name: string) => session.agents.find((one) => one.agent === name);
   const reachable = useFlow().filter(
-    (one) =>
-      one.conversational && (one.started_by.includes("message") || stateOf(one.name)?.active),
+    (one) => one.conversational && (one.started_by.includes("message") || stateOf(one.name)),
   );
   const sending = useMutation({
     mutationFn: (body: { agent: string; text: string; if_busy: IfBusy }) =>

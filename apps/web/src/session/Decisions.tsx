@@ -4,10 +4,10 @@ import { useFlow, useTitles } from "../agents/flow";
 import type { Architecture, Handoff, PullRequest } from "../api/types";
 import { ApprovalCard } from "../approvals/ApprovalCard";
 import { ACTION_NAMES, VERDICTS } from "../approvals/words";
+import { ToConfirm } from "../architecture/ToConfirm";
 import { CommandButton } from "../design/CommandButton";
-import { Facts, Table } from "../design/Table";
+import { Facts } from "../design/Table";
 import { useProject } from "../projects/api";
-import { revealed } from "../text/format";
 import { acceptHandoff, confirmArchitecture } from "./api";
 import { awaitsConfirmation } from "./standing";
 import type { Work } from "./work";
@@ -60,27 +60,7 @@ function ConfirmCard({
         <h2>Confirm the architecture</h2>
         <span className="muted">version {architecture.version}</span>
       </div>
-      <Table label="Modules" columns={["Module", "Image", "Setup", "Tests"]}>
-        {architecture.modules.map(({ name, image, setup_command, test_command }) => (
-          <tr key={name}>
-            <td>
-              <strong>{name}</strong>
-            </td>
-            {[image, setup_command, test_command].map((text, column) => (
-              <td key={column}>
-                {text ? (
-                  <code className="verbatim">{revealed(text)}</code>
-                ) : (
-                  <span className="muted">None</span>
-                )}
-              </td>
-            ))}
-          </tr>
-        ))}
-      </Table>
-      <p className="muted small">
-        The server will run these commands in the sandbox without asking again.
-      </p>
+      <ToConfirm architecture={architecture} />
       <div className="row">
         <CommandButton
           look="primary"

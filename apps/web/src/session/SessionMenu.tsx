@@ -4,6 +4,8 @@ import { useState } from "react";
 import { Link } from "react-router";
 import { useFlow } from "../agents/flow";
 import type { Session } from "../api/types";
+import { architectureQuery } from "../architecture/api";
+import { ToConfirm } from "../architecture/ToConfirm";
 import { StatusBadge } from "../design/Badge";
 import { Dialog, FormDialog } from "../design/Dialog";
 import { Choice } from "../design/Field";
@@ -22,7 +24,7 @@ import { NewSessionDialog } from "./begin";
 type Props = { session: Session; onClose: () => void };
 
 function HandOver({ session, onClose }: Props) {
-  const active = session.agents.filter((one) => one.active).map((one) => one.agent);
+  const active = session.agents.map((one) => one.agent);
   return (
     <FormDialog
       title="Hand over"
@@ -51,17 +53,17 @@ function HandOver({ session, onClose }: Props) {
 }
 
 function Confirm({ session, onClose }: Props) {
+  // The version that was on screen is the one confirmed, even if the Architect has written since.
+  const [architecture] = useState(useQuery(architectureQuery(session.project_id)).data);
   return (
     <FormDialog
       title="Confirm the architecture"
       submit="Confirm"
       onClose={onClose}
-      run={() => confirmArchitecture(session.id)}
+      run={() => confirmArchitecture(session.id, architecture?.version)}
     >
-      <p>
-        The server may then run its setup and test commands in the sandbox, and the work is offered
-        to the Infra Lead.
-      </p>
+      {architecture && <ToConfirm architecture={architecture} />}
+      <p>The work is then offered to the Infra Lead.</p>
     </FormDialog>
   );
 }
@@ -125,6 +127,7 @@ export function SessionMenu({ session }: { session: Session }) {
   const [shown, show] = useState<keyof typeof DIALOGS>();
   const Shown = shown && DIALOGS[shown];
   const closed = session.status === "closed";
+  const architecture = useQuery(architectureQuery(session.project_id)).data;
   return (
     <>
       <Menu
@@ -137,7 +140,7 @@ export function SessionMenu({ session }: { session: Session }) {
         <MenuItem disabled={closed} onClick={() => show("HandOver")}>
           <ArrowRight /> Hand over…
         </MenuItem>
-        <MenuItem disabled={closed} onClick={() => show("Confirm")}>
+        <MenuItem disabled={closed || !architecture} onClick={() => show("Confirm")}>
           <Network /> Confirm the architecture…
         </MenuItem>
         <MenuItem onClick={() => show("Sessions")}>

@@ -13,7 +13,7 @@ from crewdock_contracts.architecture import ImageChoice, ModuleMap, ModuleRoutin
 from crewdock_contracts.base import Actor, Input
 from crewdock_contracts.errors import Refusal
 from crewdock_contracts.events import AgentNote
-from crewdock_contracts.limits import MessageText
+from crewdock_contracts.limits import MessageText, code_for
 from crewdock_contracts.turns import Artifact, RecordArtifact
 from crewdock_runtime.documents import describe
 
@@ -29,8 +29,7 @@ def parse(model: type[M], content: dict[str, Any]) -> M:
     try:
         return model.model_validate(content)
     except ValidationError as error:
-        over = any(e["type"] in ("limit_exceeded", "less_than_equal") for e in error.errors())
-        raise Refusal("limit_exceeded" if over else "invalid", describe(error, model)) from error
+        raise Refusal(code_for(error.errors()), describe(error, model)) from error
 
 
 async def record(tx: Tx, turn: TurnRow, request: RecordArtifact) -> Artifact:

@@ -57,12 +57,12 @@ def _storable(value: Any, depth: int) -> Any:
     return {_storable(key, depth): _storable(item, depth + 1) for key, item in value.items()}
 
 
-async def document(request: Request, model: type[M], code: str = "invalid") -> M:
+async def document(request: Request, model: type[M], code: str | None = None) -> M:
     """A body that is a file which a person wrote, as JSON or YAML."""
     try:
         return read_document(await request.body(), model)
     except BadDocument as error:
-        raise Refusal(code, str(error)) from error
+        raise Refusal(code or error.code, str(error)) from error
 
 
 def takes_document(model: type[BaseModel]) -> dict[str, Any]:

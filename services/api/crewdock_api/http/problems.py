@@ -11,12 +11,12 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from crewdock_contracts.errors import Refusal, Unavailable
+from crewdock_contracts.limits import code_for
 from crewdock_runtime.text import cap
 
 PROBLEM_JSON = "application/problem+json"
 
 _CODES = {404: "not_found", 405: "method_not_allowed"}
-_LIMITS = {"limit_exceeded", "too_long", "string_too_long", "less_than_equal"}
 
 
 async def problem_response(request: Request, error: Exception) -> Response:
@@ -66,9 +66,8 @@ def _refusal(error: Exception) -> Refusal:
 
 
 def _invalid(errors: Sequence[Any]) -> Refusal:
-    code = "limit_exceeded" if any(error["type"] in _LIMITS for error in errors) else "invalid"
     lines = [
         f"{'.'.join(map(str, error['loc'][1:] or error['loc']))}: {error['msg']}"
         for error in errors[:20]
     ]
-    return Refusal(code, cap("\n".join(lines), 8192))
+    return Refusal(code_for(errors), cap("\n".join(lines), 8192))

@@ -83,5 +83,5 @@ async def messages_to(reader: Reader, session_id: str, agents: Collection[str]) 
         EventRow.thread.in_(agents),
         EventRow.type == events.UserMessage.TYPE,
     )
-    found = await _fetch(reader, query.order_by(EventRow.seq).limit(50))
-    return [event.payload["text"] for event in found]
+    found = await _fetch(reader, query.order_by(EventRow.seq.desc()).limit(_HISTORY_PAGE))
+    return [event.payload["text"] for event in reversed(found)]

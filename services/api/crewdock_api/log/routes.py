@@ -1,11 +1,11 @@
 """A session's events, by the page and as server-sent events."""
 
-import asyncio
 import contextlib
 import time
 from collections.abc import AsyncIterator
 from typing import Annotated
 
+import anyio
 from fastapi import Header, Query
 from fastapi.responses import StreamingResponse
 
@@ -55,8 +55,10 @@ async def stream_events(
 
 
 async def _page_after(call: Call, session_id: str, seq: int) -> Page[Event]:
-    async with call.api.read() as reader:
-        return await reading.page_after(reader, session_id, seq, 500)
+    with anyio.CancelScope(shield=True):
+        async with call.api.read() as reader:
+            page = await reading.page_after(reader, session_id, seq, 500)
+    return page
 
 
 async def _frames(call: Call, session_id: str, seq: int) -> AsyncIterator[str]:
@@ -73,7 +75,7 @@ async def _frames(call: Call, session_id: str, seq: int) -> AsyncIterator[str]:
                 name = "delta" if isinstance(message, TextDelta) else "progress"
                 yield f"event: {name}\ndata: {message.model_dump_json()}\n\n"
             while behind:
-                page = await asyncio.shield(_page_after(call, session_id, seq))
+                page = await _page_after(call, session_id, seq)
                 behind = page.more
                 if page.items:
                     seq = page.items[-1].seq
@@ -83,6 +85,7 @@ async def _frames(call: Call, session_id: str, seq: int) -> AsyncIterator[str]:
             await follower.wait(_QUIET_SECONDS)
             behind = follower.hinted_seq > seq
             if time.monotonic() - checked >= _QUIET_SECONDS:
-                await asyncio.shield(call.check_again())
+                with anyio.CancelScope(shield=True):
+                    await call.check_again()
                 checked, behind = time.monotonic(), True
                 yield ": alive\n\n"

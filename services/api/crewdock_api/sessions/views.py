@@ -29,7 +29,6 @@ async def detail(reader: Reader, session: SessionRow) -> SessionDetail:
     agents = [
         SessionAgent(
             agent=agent,
-            active=True,
             status=_status(turns.get(agent)),
             queued=[view(QueuedInput, waiting) for waiting in inputs if waiting.agent == agent],
         )

@@ -2,8 +2,11 @@
 
 from collections.abc import Sequence
 
-from crewdock_api.record.tables import ActionRow, CallRow, TurnRow
+import sqlalchemy as sa
+
+from crewdock_api.record.tables import ActionRow, ArtifactRow, CallRow, TurnRow
 from crewdock_api.record.transaction import Tx
+from crewdock_contracts.effects import CommandResult
 from crewdock_contracts.events import Entry, ToolCall, ToolResult, ToolStatus
 from crewdock_contracts.limits import MODEL_OUTPUT_BYTES
 from crewdock_runtime.text import cap
@@ -23,6 +26,9 @@ async def _result_for(tx: Tx, turn: TurnRow, entry: Entry) -> Entry:
     link = await tx.find(CallRow, (turn.session_id, call.call_id))
     action = await tx.find(ActionRow, link.action_id) if link else None
     status, content = what_became_of(action)
+    recorded = sa.select(ArtifactRow).filter_by(project_id=turn.project_id, call_id=call.call_id)
+    if action is None and (artifact := await tx.first(recorded)):
+        status, content = "ok", f"Recorded as version {artifact.version}."
     result = ToolResult(
         call_id=call.call_id,
         tool=call.tool,
@@ -37,7 +43,6 @@ async def _result_for(tx: Tx, turn: TurnRow, entry: Entry) -> Entry:
 def what_became_of(action: ActionRow | None) -> tuple[ToolStatus, str]:
     if action is None:
         return "not_started", "Not started: the turn ended before this call ran."
-    result = action.result or {}
     match action.status:
         case "pending":
             return "not_started", "Not started: the turn ended while this waited for approval."
@@ -45,13 +50,8 @@ def what_became_of(action: ActionRow | None) -> tuple[ToolStatus, str]:
             return "interrupted", "Interrupted while it ran. Its output is not known."
         case "executing":
             return "unknown", "Unknown: the turn ended while this was still being carried out."
-        case "executed" if result.get("interrupted"):
-            return (
-                "interrupted",
-                f"Interrupted while it ran. Its output so far:\n{result['output']}",
-            )
         case "executed" if action.type == "terminal":
-            return "ok", f"Exit code {result['exit_code']}.\n{result['output']}"
+            return CommandResult.model_validate(action.result).as_told()
         case "executed":
             return "ok", f"Done: {action.summary}"
         case "failed" if action.cancelled:

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from crewdock_api.record.tables import ActionRow, TurnRow
+from crewdock_api.record.tables import ActionRow, TaskRow, TurnRow
 from crewdock_api.record.transaction import Tx
 from crewdock_api.turns import lifecycle, stopping
 from crewdock_api.turns.open_calls import what_became_of
@@ -31,13 +31,21 @@ async def resume(tx: Tx, action: ActionRow) -> None:
 
 async def tell_proposer(tx: Tx, action: ActionRow) -> None:
     """A turn that awaits the action reads its end for itself. Any other agent gets a note."""
-    if action.turn_id is None or not (action.cancelled or action.decided_by):
+    went_wrong = action.status in ("failed", "unknown") and not action.cancelled
+    if action.turn_id is None or not (action.cancelled or action.decided_by or went_wrong):
         return
     turn = await lifecycle.locked_turn(tx, action.turn_id)
     agent = flow.declaration(action.proposed_by.id)
     if turn and turn.state == "stopping":
         await lifecycle.end(tx, turn, stopping.STOPPED)
     elif action.decided_by and not (turn and agent and agent.suspends):
-        text = f"A person decided on your proposal ({action.summary}). {what_became_of(action)[1]}"
-        thread = action.task_id or action.proposed_by.id
-        tx.log(action.session_id, AgentNote(text=cap(text, MODEL_OUTPUT_BYTES)), thread=thread)
+        await _leave_note(tx, action, "A person decided on your proposal")
+    elif went_wrong and turn is None:
+        await _leave_note(tx, action, "After your turn, there was news of your proposal")
+
+
+async def _leave_note(tx: Tx, action: ActionRow, opening: str) -> None:
+    text = f"{opening} ({action.summary}). {what_became_of(action)[1]}"
+    task = await tx.find(TaskRow, action.task_id) if action.task_id else None
+    thread = task.thread if task else action.proposed_by.id
+    tx.log(action.session_id, AgentNote(text=cap(text, MODEL_OUTPUT_BYTES)), thread=thread)

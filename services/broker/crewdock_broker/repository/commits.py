@@ -23,7 +23,7 @@ def commit(store: Store, effect: Commit) -> Committed:
     changes = uncommitted(store, checkout.name, state.tree)
     tree = store.write_tree(state.tree, changes) if changes else state.tree
     if marked := _still_marked(store, tree, state.conflicts):
-        return Committed(commit=head, changed=False, conflicts=marked)
+        return Committed(commit=head, conflicts=marked)
     new = head
     if tree != store.tree_of(head) or (state.merging and not store.contains(head, state.merging)):
         parents = _parents(store, effect.branch, head, state.merging)
@@ -31,7 +31,7 @@ def commit(store: Store, effect: Commit) -> Committed:
         store.move(effect.branch, new)
     move = Move(old_tree=tree, base=state.merging) if state.merging else None
     checkout.update(State(branch=effect.branch, tree=tree, move=move))
-    return Committed(commit=new, changed=new != head)
+    return Committed(commit=new)
 
 
 def merge_in_checkout(store: Store, effect: Merge, name: str) -> Merged:

@@ -24,10 +24,15 @@ def look(store: Store, query: FileQuery) -> Text:
         raise Refusal("not_found", f"{query.path} does not exist.")
     if isinstance(query, ReadFile):
         return listing.show_file(query, io.BytesIO(_content(store, query.path, files.get(path))))
+    under = {p: entry for p, entry in under.items() if not _is_skipped(p, path)}
     if isinstance(query, ListFiles):
         return listing.show_paths(query, under)
     chosen = filter(listing.selector(query), under)
     return listing.show_matches(query, _contents(store, {path: under[path] for path in chosen}))
+
+
+def _is_skipped(path: str, top: str) -> bool:
+    return not listing.SKIPPED_FOLDERS.isdisjoint(posixpath.relpath(path, top).split("/")[:-1])
 
 
 def _resolved(store: Store, files: dict[str, Entry], asked: str) -> str:
@@ -59,5 +64,5 @@ def _contents(store: Store, files: dict[str, Entry]) -> Iterator[tuple[str, byte
         for path, entry in files.items():
             if time.monotonic() > deadline:
                 raise TimeoutError
-            if entry.mode not in (LINK, SUBMODULE) and entry.size <= listing.SEARCHED_FILE_BYTES:
-                yield path, b"".join(chunks_of(entry))
+            if entry.mode not in (LINK, SUBMODULE) and entry.size <= _LARGEST_READ_MIB * MIB:
+                yield path, b"".join(chunks_of(entry))[: listing.SEARCHED_FILE_BYTES]

@@ -25,7 +25,7 @@ class Listing(Input):
 
 
 class Search(Listing):
-    pattern: Command = Field(description="An extended regular expression, as for grep -E.")
+    pattern: Command = Field(description="An RE2 regular expression: no lookaround or \\1.")
 
 
 @tool(Read, "Reading {path}.")

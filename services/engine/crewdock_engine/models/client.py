@@ -35,7 +35,7 @@ from crewdock_runtime.text import clean
 
 @dataclass(frozen=True)
 class Reply:
-    """`input_tokens` includes those read from the cache. `cut_off` means the token limit."""
+    """`input_tokens` includes those read from the cache."""
 
     response: ModelResponse
     model: str
@@ -43,15 +43,13 @@ class Reply:
     output_tokens: int
     cache_read_tokens: int
     cost_usd: float | None
-    cut_off: bool
 
 
 @dataclass(frozen=True)
 class Retry:
-    """Attempt number `attempt` of `attempts` failed. The text that it streamed is void."""
+    """Attempt number `attempt` failed. The text that it streamed is void."""
 
     attempt: int
-    attempts: int
     wait_s: float
     reason: str
     message: str
@@ -65,10 +63,10 @@ class Models:
         self._loading = asyncio.Lock()
         self._http = connection_pool()
 
-    def problem(self, model: str | None = None) -> str | None:
-        """Which setting stands in the way of calling that model, if any. Asks no provider."""
+    def problem(self) -> str | None:
+        """Which setting stands in the way of calling the model, if any. Asks no provider."""
         try:
-            resolve(model, self._settings)
+            resolve(None, self._settings)
         except ModelNotConfigured as failure:
             return failure.message
         return None
@@ -166,7 +164,6 @@ class Models:
             output_tokens=response.usage.output_tokens,
             cache_read_tokens=response.usage.cache_read_tokens,
             cost_usd=self._prices.cost_usd(endpoint.model, response),
-            cut_off=response.finish_reason == "length",
         )
 
 
@@ -183,7 +180,7 @@ def plan_retry(failure: ModelUnavailable, attempt: int, settings: ModelSettings)
     # The jitter keeps turns that failed together from coming back together.
     backoff_s = min(settings.model_backoff_seconds * 2 ** (attempt - 1), longest_s)
     wait_s = max(asked_s, backoff_s * random.uniform(0.75, 1))
-    return Retry(attempt, settings.model_attempts, wait_s, failure.reason, failure.message)
+    return Retry(attempt, wait_s, failure.reason, failure.message)
 
 
 def _storable(response: ModelResponse) -> ModelResponse:

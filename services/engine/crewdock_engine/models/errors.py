@@ -2,47 +2,44 @@
 
 
 class ModelFailure(Exception):
-    def __init__(self, reason: str, message: str) -> None:
+    reason: str
+
+    def __init__(self, message: str) -> None:
         super().__init__(message)
-        self.reason = reason
         self.message = message
 
 
 class ModelNotConfigured(ModelFailure):
-    def __init__(self, message: str) -> None:
-        super().__init__("model_not_configured", message)
+    reason = "model_not_configured"
 
 
 class KeyRefused(ModelFailure):
-    def __init__(self, message: str) -> None:
-        super().__init__("model_key_refused", message)
+    reason = "model_key_refused"
 
 
 class UnknownModel(ModelFailure):
-    def __init__(self, message: str) -> None:
-        super().__init__("model_unknown", message)
+    reason = "model_unknown"
 
 
 class QuotaSpent(ModelFailure):
-    def __init__(self, message: str) -> None:
-        super().__init__("model_quota_spent", message)
+    reason = "model_quota_spent"
 
 
 class ContextTooLong(ModelFailure):
     """The same call may succeed with a shorter history."""
 
-    def __init__(self, message: str) -> None:
-        super().__init__("context_too_long", message)
+    reason = "context_too_long"
 
 
 class RequestRefused(ModelFailure):
-    def __init__(self, message: str) -> None:
-        super().__init__("model_refused", message)
+    reason = "model_refused"
 
 
 class ModelUnavailable(ModelFailure):
     """A failure that may pass. It leaves the client only once the retries are used up."""
 
+    reason = "model_unavailable"
+
     def __init__(self, message: str, retry_after_s: float | None = None) -> None:
-        super().__init__("model_unavailable", message)
+        super().__init__(message)
         self.retry_after_s = retry_after_s

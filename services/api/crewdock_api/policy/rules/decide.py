@@ -6,7 +6,6 @@ from crewdock_api.policy.rules.ceilings import ceilings_of
 from crewdock_api.policy.rules.facts import Facts
 from crewdock_api.policy.rules.permissions import consult
 from crewdock_contracts.policy import (
-    NO_CEILING,
     ActionType,
     Decision,
     Permissions,
@@ -74,6 +73,7 @@ def _base(facts: Facts) -> Reason:
 
 
 def _autonomy(facts: Facts, autonomy: Mapping[str, Verdict], verdict: Verdict) -> Reason:
+    applies = facts.proposer == "agent" and not autonomy.keys().isdisjoint((facts.action_type, "*"))
     if facts.proposer != "agent":
         text = "Autonomy rules apply only to agents."
     elif facts.action_type in autonomy:
@@ -84,15 +84,15 @@ def _autonomy(facts: Facts, autonomy: Mapping[str, Verdict], verdict: Verdict) -
         text = f"The agent's rule for every action (*) is {verdict}."
     else:
         text = f"The agent has no rule for {facts.action_type}."
-    return Reason(stage="autonomy", verdict=verdict, text=text)
+    return Reason(stage="autonomy", verdict=verdict, text=text, applies=applies)
 
 
 def _permissions(facts: Facts, permissions: Permissions, verdict: Verdict) -> Reason:
-    finding = consult(facts, permissions)
-    return Reason(stage="permissions", verdict=finding.verdict or verdict, text=finding.text)
+    found, text = consult(facts, permissions)
+    return Reason(stage="permissions", verdict=found or verdict, text=text, applies=bool(found))
 
 
 def _ceilings(facts: Facts, verdict: Verdict) -> Reason:
     if ceiling := next(ceilings_of(facts), None):
         return Reason(stage="ceilings", verdict="require_approval", text=ceiling)
-    return Reason(stage="ceilings", verdict=verdict, text=NO_CEILING)
+    return Reason(stage="ceilings", verdict=verdict, text="No ceiling applies.", applies=False)

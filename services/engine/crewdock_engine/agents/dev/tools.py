@@ -33,7 +33,7 @@ class Blocked(Input):
 
 @tool(Terminal, "Running {command}")
 async def terminal(call: Call, command: Terminal) -> Outcome:
-    """Run a command line in a new `sh` at the checkout's root, with no input.
+    """Run a command line in a new shell at the checkout's root, with no input.
 
     Gives the exit code and the output; of long output, the head and the tail. A command that
     outlasts `timeout_s` is killed.
@@ -41,14 +41,8 @@ async def terminal(call: Call, command: Terminal) -> Outcome:
     action = await act(call, "terminal", command)
     if action.status != "executed":
         return outcome_of(action, str)
-    result = CommandResult.model_validate(action.result)
-    if result.interrupted:
-        return Outcome(f"Interrupted before it ended.\n{result.output}", "interrupted", action.id)
-    if result.timed_out:
-        text = f"Timed out after {command.timeout_s} s, and was killed.\n{result.output}"
-        return Outcome(text, "failed", action.id)
-    text = f"Exit code {result.exit_code}.\n{result.output}"
-    return Outcome(text, "failed" if result.exit_code else "ok", action.id)
+    status, text = CommandResult.model_validate(action.result).as_told()
+    return Outcome(text, status, action.id)
 
 
 @tool(Write, "Writing {path}.")

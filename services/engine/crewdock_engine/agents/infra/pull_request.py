@@ -6,6 +6,7 @@ from crewdock_contracts.actions import Action, InfraFile, OpenInfraPr
 from crewdock_contracts.events import ErrorOrigin, ToolCall
 from crewdock_engine.agents.infra.delegation import delegate_workflows
 from crewdock_engine.agents.infra_workflows.agent import is_workflow
+from crewdock_engine.agents.repository import file_list
 from crewdock_engine.turns.actions import act, outcome_of
 from crewdock_engine.turns.endings import TurnFailed
 from crewdock_engine.turns.run import Run
@@ -22,6 +23,9 @@ async def propose_infra_pr(call: Call, proposal: OpenInfraPr) -> Outcome:
     A later call updates the same pull request and replaces all its files, so send every one again.
     """
     context = await call.run.journal.read_context()
+    if context and not context.has_repository:
+        await file_list(call.run)  # Any look makes the api try the import again.
+        context = await call.run.journal.read_context()
     if context and not context.has_repository:
         cause = context.repository_error or ""
         return Outcome(f"Refused: the project has no repository. {cause}".strip(), "failed")
