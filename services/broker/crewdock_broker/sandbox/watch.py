@@ -7,7 +7,6 @@ from crewdock_broker.journal import Journal
 from crewdock_broker.sandbox import spec
 from crewdock_broker.sandbox.containers import Containers
 from crewdock_broker.shell import EffectFailed
-from crewdock_contracts.effects import Site
 from crewdock_contracts.errors import Unavailable
 from crewdock_contracts.subjects import REPORT_CONTAINER
 from crewdock_runtime.link import Link
@@ -40,7 +39,7 @@ class Watch:
             self._due.add(site.project_id)
             if site.project_id not in self._checking:
                 self._checking.add(site.project_id)
-                self._tasks.spawn(self._check_while_due(site))
+                self._tasks.spawn(self._check_while_due(site.project_id))
 
     async def _listen(self) -> None:
         async with self._containers.docker.events(_FILTERS) as events:
@@ -50,22 +49,23 @@ class Watch:
             async for event in events:
                 await self.sweep(event["Actor"]["Attributes"][spec.PROJECT])
 
-    async def _check_while_due(self, site: Site) -> None:
+    async def _check_while_due(self, project_id: str) -> None:
         try:
-            while site.project_id in self._due:
-                self._due.remove(site.project_id)
+            while project_id in self._due:
+                self._due.remove(project_id)
                 try:
-                    await self._check(site)
+                    await self._check(project_id)
                 except (Unavailable, EffectFailed):
                     # Looks again rather than insisting: the container may be back by then.
-                    self._due.add(site.project_id)
+                    self._due.add(project_id)
                     await asyncio.sleep(_RETRY_SECONDS)
         finally:
-            self._checking.remove(site.project_id)
+            self._checking.remove(project_id)
 
-    async def _check(self, site: Site) -> None:
-        async with self._containers.locks[site.project_id]:
-            for _, expected in await self._journal.expected(site.project_id):
+    async def _check(self, project_id: str) -> None:
+        """The site is read under the lock too: after a restore, a start changes its labels."""
+        async with self._containers.locks[project_id]:
+            for site, expected in await self._journal.expected(project_id):
                 observed = await self._containers.observe(site)
                 if observed.state not in ("running", expected.state):
                     known = {"container_id": expected.container_id, "image": expected.image}
