@@ -29,11 +29,14 @@ if TYPE_CHECKING:
 TurnCloser = Callable[[Tx, TurnRow, Sequence[Entry], AgentError | None], Awaitable[None]]
 """A server step at the end of every turn. It is given the turn's entries, and how it ended."""
 
-_LOCK_PROJECT = (
-    sa.select(ProjectRow)
-    .where(ProjectRow.id == sa.bindparam("id"), sa.not_(ProjectRow.deleted))
-    .with_for_update(key_share=True)
-)
+
+def locking_project(project_id: sa.ColumnElement[str]) -> sa.Select[ProjectRow]:
+    """Nothing may be joined to it: after a wait for the lock, only the project is read again."""
+    found = sa.select(ProjectRow).where(ProjectRow.id == project_id, sa.not_(ProjectRow.deleted))
+    return found.with_for_update(key_share=True)
+
+
+_LOCK_PROJECT = locking_project(sa.bindparam("id"))
 
 
 @dataclass

@@ -6,18 +6,18 @@ import sqlalchemy as sa
 
 from crewdock_api.actions import dispatch
 from crewdock_api.actions.kind import Kind, Proposal
-from crewdock_api.identity.roles import role_in
+from crewdock_api.actions.views import action_view
 from crewdock_api.policy.rules.facts import Facts
-from crewdock_api.policy.store import judge
+from crewdock_api.policy.store import grounds, judge
 from crewdock_api.record.columns import now
-from crewdock_api.record.tables import ActionRow, ContainerRow
+from crewdock_api.record.tables import ActionRow
 from crewdock_api.record.transaction import Tx
 from crewdock_api.turns import waiting
 from crewdock_contracts.actions import ActionStatus
 from crewdock_contracts.base import SERVER, Actor
 from crewdock_contracts.errors import Refusal
 from crewdock_contracts.events import ActionEnded, ActionProposed
-from crewdock_contracts.policy import Verdict
+from crewdock_contracts.policy import Decision, Verdict
 from crewdock_runtime.text import clean
 
 _SUMMARY_CHARACTERS = 300
@@ -31,9 +31,7 @@ _STATUS: dict[Verdict, ActionStatus] = {
 async def propose(tx: Tx, proposal: Proposal) -> ActionRow:
     kind = tx.api.kinds[proposal.type]
     payload = await kind.admit(tx, proposal, proposal.payload)
-    facts = await _facts(tx, proposal, await kind.facts(tx, payload))
-    agent = proposal.by.id if proposal.by.kind == "agent" else None
-    decision = await judge(tx, tx.project.id, facts, agent)
+    facts, decision = await _decide(tx, proposal, await kind.facts(tx, payload))
     action = ActionRow(
         id=proposal.id,
         project_id=tx.project.id,
@@ -87,6 +85,7 @@ async def settle(
         error=action.error or None,
     )
     tx.log(action.session_id, ended, by)
+    tx.after_commit(lambda: tx.api.live.action_ended(action_view(action)))
     await waiting.tell_proposer(tx, action)
     await kind.settle(tx, action, payload)
 
@@ -96,17 +95,22 @@ def _kind_and_payload(tx: Tx, action: ActionRow) -> tuple[Kind[Any], Any]:
     return kind, kind.payload.model_validate(action.payload)
 
 
-async def _facts(tx: Tx, proposal: Proposal, particulars: dict[str, Any]) -> Facts:
-    person = proposal.by.id if proposal.by.kind == "user" else proposal.session.opened_by
-    container = await tx.get(ContainerRow, tx.project.id)
-    return Facts(
+async def _decide(
+    tx: Tx, proposal: Proposal, particulars: dict[str, Any]
+) -> tuple[Facts, Decision]:
+    by = proposal.by
+    person = by.id if by.kind == "user" else proposal.session.opened_by
+    container, role, permissions = await grounds(tx, person)
+    facts = Facts(
         action_type=proposal.type,
-        proposer=proposal.by.kind,
-        role=await role_in(tx, tx.project.id, person),
+        proposer=by.kind,
+        role=role,
         sandboxed=tx.project.mode == "container" and container.status == "running",
         local_repository=tx.project.forge is None,
         **particulars,
     )
+    agent = by.id if by.kind == "agent" else None
+    return facts, await judge(tx, tx.project.id, facts, agent, permissions)
 
 
 async def _pending_twin(tx: Tx, action: ActionRow) -> ActionRow | None:

@@ -23,11 +23,13 @@ async def wait_for(api: Api, action: Action, wait_s: float, *, is_new: bool = Fa
     """
     deadline = time.monotonic() + wait_s
     with api.live.follow(action.session_id) as follower:
+        follower.action = action
         while action.status == "executing" and (left_s := deadline - time.monotonic()) > 0:
             if not is_new:
                 async with api.read() as reader:
                     action = action_view(await reader.get(ActionRow, action.id))
             if action.status == "executing":
                 await follower.wait(min(left_s, _LOOK_ANYWAY_SECONDS))
+                action = follower.action
             is_new = False
     return action

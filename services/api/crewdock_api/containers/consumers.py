@@ -20,19 +20,19 @@ class Consumer:
     act: Callable[[Tx], Awaitable[int]]
     """Checks its own condition, and says how much it changed."""
     maybe_due: sa.ColumnElement[bool]
-    """Narrows the running containers that a sweep looks at."""
+    """Narrows the running containers whose lock is taken, so the other consumer seldom waits."""
 
     async def check(self, api: Api, request: CheckProject) -> Checked:
         """For a notice, or without a project for the sweep that makes up for a lost one."""
         changed = 0
-        for project_id in [request.project_id] if request.project_id else await self._swept(api):
+        for project_id in await self._candidates(api, request.project_id):
             with contextlib.suppress(Refusal):
                 async with api.project(project_id) as tx:
                     changed += await self.act(tx)
         metrics.MADE_UP.labels(self.name).inc(0 if request.project_id else changed)
         return Checked(changed=changed)
 
-    async def _swept(self, api: Api) -> Sequence[str]:
-        running = sa.select(ContainerRow.project_id).filter_by(status="running")
+    async def _candidates(self, api: Api, only: str | None) -> Sequence[str]:
+        due = sa.select(ContainerRow.project_id).filter_by(status="running").where(self.maybe_due)
         async with api.read() as reader:
-            return await reader.all(running.where(self.maybe_due))
+            return await reader.all(due.filter_by(project_id=only) if only else due)

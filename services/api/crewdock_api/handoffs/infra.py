@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from crewdock_api.containers.consumers import Consumer
-from crewdock_api.handoffs.offers import offer, pending_offer
+from crewdock_api.handoffs.offers import offer
 from crewdock_api.record.tables import ActionRow, AgentRow, ContainerRow, SessionRow, TurnRow
 from crewdock_api.record.transaction import Tx
 from crewdock_api.sessions.service import where_active
@@ -37,10 +37,11 @@ async def offer_dev_lead(tx: Tx) -> bool:
     if (await tx.get(ContainerRow, tx.project.id)).status != "running":
         return False
     session_id = await where_active(tx, INFRA)
-    if session_id is None or await pending_offer(tx, DEV_LEAD):
+    if session_id is None:
         return False
     session, by = await tx.get(SessionRow, session_id), Actor(kind="agent", id=INFRA)
-    return await offer(tx, session, INFRA, DEV_LEAD, by, if_absent=True) is not None
+    offered = await offer(tx, session, INFRA, DEV_LEAD, by, if_absent=True)
+    return offered in tx.sql.new
 
 
 def _has_active(agent: str) -> sa.ColumnElement[bool]:

@@ -6,10 +6,9 @@ from crewdock_api.artifacts import architecture
 from crewdock_api.context import Api
 from crewdock_api.handoffs.offers import offer
 from crewdock_api.identity.audit import audit
-from crewdock_api.policy.store import rules_of
 from crewdock_api.projects import repository
-from crewdock_api.record.tables import AgentRow, AutonomyRow, HandoffRow
-from crewdock_api.record.transaction import Tx
+from crewdock_api.record.tables import AgentRow, AutonomyRow, HandoffRow, SessionRow
+from crewdock_api.record.transaction import Tx, view
 from crewdock_api.sessions.service import activate, require_open
 from crewdock_api.turns import lifecycle
 from crewdock_contracts import flow
@@ -18,6 +17,12 @@ from crewdock_contracts.errors import Refusal
 from crewdock_contracts.events import AutonomySeeded, HandoffAccepted
 from crewdock_contracts.policy import AutonomyRule
 from crewdock_contracts.requests import OfferHandoff
+
+_WITH_ITS_SESSION = (
+    sa.select(HandoffRow, SessionRow)
+    .join_from(HandoffRow, SessionRow)
+    .where(HandoffRow.id == sa.bindparam("id"))
+)
 
 
 async def confirm_architecture(
@@ -48,6 +53,7 @@ async def hand_over(tx: Tx, session_id: str, request: OfferHandoff, by: Actor) -
 
 
 async def accept(tx: Tx, handoff_id: str, by: Actor) -> HandoffRow:
+    await tx.together(_WITH_ITS_SESSION, id=handoff_id)
     handoff = await tx.get(HandoffRow, handoff_id)
     if handoff.status == "accepted":
         return handoff
@@ -73,10 +79,13 @@ async def _seed_autonomy(tx: Tx, session_id: str, agent: flow.Agent, by: Actor) 
     seeds = [AutonomyRule(agent=agent.name, action_type=t, mode=m) for t, m in agent.seeds.items()]
     if not seeds:
         return
-    before = await rules_of(tx, tx.project.id, [agent.name])
+    own = sa.select(AutonomyRow).filter_by(project_id=tx.project.id, agent=agent.name)
+    rows = {row.action_type: row for row in await tx.all(own.order_by("action_type"))}
+    before = [view(AutonomyRule, row) for row in rows.values()]
     replaced = [rule for rule in before if rule.action_type in agent.seeds and rule not in seeds]
     for seed in seeds:
-        await tx.sql.merge(AutonomyRow(project_id=tx.project.id, **seed.model_dump()))
+        new = AutonomyRow(project_id=tx.project.id, **seed.model_dump())
+        tx.add(rows.get(seed.action_type, new)).mode = seed.mode
     seeded = AutonomySeeded(agent=agent.name, rules=seeds, replaced=replaced)
     tx.log(session_id, seeded, by)
     audit(tx, seeded.TYPE, by, tx.project.id, **dict(seeded))

@@ -17,7 +17,7 @@ from crewdock_api import metrics
 from crewdock_api.context import Api
 from crewdock_api.http.bodies import LimitedRequest
 from crewdock_api.http.problems import problem_response
-from crewdock_api.identity import roles, tokens
+from crewdock_api.identity import roles
 from crewdock_api.record.tables import TokenRow, UserRow
 from crewdock_api.record.transaction import Tx
 from crewdock_contracts.base import Actor
@@ -95,8 +95,7 @@ async def _admit(request: Request, minimum: Role) -> Call:
     secret = _presented(request)
     request.app.state.rate.count(secret, api.settings.rate_per_second)
     async with api.read() as reader:
-        token, user = await tokens.holder(reader, secret, ("api", "browser"))
-        project_id, role = await roles.standing(reader, user, request.path_params)
+        token, user, project_id, role = await roles.standing(reader, secret, request.path_params)
     roles.require(role, minimum)
     if project_id is None:
         raise Refusal("not_found", "Nothing has that id.")

@@ -11,14 +11,16 @@ import sqlalchemy as sa
 from crewdock_api.context import Api
 from crewdock_api.record.columns import new_id, now
 from crewdock_api.record.tables import TokenRow, UserRow
-from crewdock_api.record.transaction import Reader, Tx
+from crewdock_api.record.transaction import Reader, Ts, Tx
 from crewdock_contracts.errors import Refusal
 from crewdock_contracts.resources import LoginLink, NewToken
 
 LIFETIMES = {"login": timedelta(minutes=15), "browser": timedelta(days=30)}
 
-_HOLDER = (
-    sa.select(TokenRow, UserRow).join(UserRow).where(TokenRow.digest == sa.bindparam("digest"))
+HOLDER = (
+    sa.select(TokenRow, UserRow)
+    .join_from(TokenRow, UserRow)
+    .where(TokenRow.digest == sa.bindparam("digest"))
 )
 
 
@@ -41,9 +43,22 @@ def login_link(tx: Tx, user_id: str, parent_id: str) -> LoginLink:
 
 
 async def holder(reader: Reader, secret: str, kinds: Collection[str]) -> tuple[TokenRow, UserRow]:
-    for token, user in await reader.sql.execute(_HOLDER, {"digest": digest(secret)}):
+    token, user = await look_up(reader, HOLDER, secret, kinds)
+    return token, user
+
+
+async def look_up(
+    reader: Reader,
+    query: sa.Select[TokenRow, *Ts],
+    secret: str,
+    kinds: Collection[str],
+    **more: str,
+) -> sa.Row[TokenRow, *Ts]:
+    """`query` is `HOLDER`, or adds columns to it."""
+    if found := await reader.together(query, digest=digest(secret), **more):
+        token = found[0]
         if token.kind in kinds and (token.expires_at is None or token.expires_at > now()):
-            return token, user
+            return found
     raise Refusal("unauthenticated", "The token is unknown, used up, expired or revoked.")
 
 

@@ -5,6 +5,7 @@ import contextlib
 from collections import defaultdict, deque
 from collections.abc import Iterator
 
+from crewdock_contracts.actions import Action
 from crewdock_contracts.queries import Progress
 from crewdock_contracts.turns import LogGrew, TextDelta
 
@@ -15,6 +16,8 @@ class Follower:
     def __init__(self) -> None:
         self.unstored: deque[TextDelta | Progress] = deque(maxlen=_UNSTORED_BACKLOG)
         self.hinted_seq = 0
+        self.action: Action | None = None
+        """The one that it waits for. An end that this replica records is put here."""
         self.woken = asyncio.Event()
 
     async def wait(self, timeout_s: float) -> bool:
@@ -56,6 +59,12 @@ class Live:
         for follower in self._followers.get(hint.session_id, ()):
             if hint.last_seq > follower.hinted_seq:
                 follower.hinted_seq = hint.last_seq
+                follower.woken.set()
+
+    async def action_ended(self, ended: Action) -> None:
+        for follower in self._followers.get(ended.session_id, ()):
+            if follower.action and follower.action.id == ended.id:
+                follower.action = ended
                 follower.woken.set()
 
     async def pass_on(self, message: TextDelta | Progress) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from crewdock_api.identity.audit import audit
+from crewdock_api.identity.roles import ROLE
 from crewdock_api.policy.rules.decide import decide
 from crewdock_api.policy.rules.facts import Facts
 from crewdock_api.policy.rules.permissions import (
@@ -14,12 +15,12 @@ from crewdock_api.policy.rules.permissions import (
     check_permissions,
     narrowest_rules,
 )
-from crewdock_api.record.tables import AutonomyRow, PermissionsRow
+from crewdock_api.record.tables import AutonomyRow, ContainerRow, PermissionsRow
 from crewdock_api.record.transaction import Reader, Tx, view
 from crewdock_contracts import flow
 from crewdock_contracts.base import Actor
 from crewdock_contracts.errors import Refusal
-from crewdock_contracts.policy import AutonomyRule, Decision, Permissions, Verdict
+from crewdock_contracts.policy import AutonomyRule, Decision, Permissions, Role, Verdict
 from crewdock_contracts.resources import AutonomyChanged, PermissionsVersion
 
 _LONG_COMMAND = 2000
@@ -30,6 +31,19 @@ _NEWEST = (
     .order_by(PermissionsRow.version.desc())
     .limit(1)
 )
+_GROUNDS = sa.select(
+    ContainerRow,
+    ROLE.scalar_subquery(),
+    _NEWEST.with_only_columns(PermissionsRow.content).scalar_subquery(),
+).where(ContainerRow.project_id == sa.bindparam("project"))
+
+
+async def grounds(tx: Tx, user_id: str) -> tuple[ContainerRow, Role, Permissions]:
+    """What every decision rests on. The sessions of a removed user have a viewer's role."""
+    found = await tx.together(_GROUNDS, project=tx.project.id, user=user_id)
+    assert found is not None
+    container, role, permissions = found
+    return container, role or "viewer", permissions or Permissions()
 
 
 async def permissions_of(reader: Reader, project_id: str) -> PermissionsVersion:
@@ -83,14 +97,9 @@ async def autonomy_of(reader: Reader, project_id: str, agent: str | None) -> dic
 
 
 async def judge(
-    reader: Reader,
-    project_id: str,
-    facts: Facts,
-    agent: str | None,
-    draft: Permissions | None = None,
+    reader: Reader, project_id: str, facts: Facts, agent: str | None, permissions: Permissions
 ) -> Decision:
     autonomy = await autonomy_of(reader, project_id, agent)
-    permissions = draft or await permissions_of(reader, project_id)
     if len(facts.command or "") > _LONG_COMMAND:
         return await asyncio.to_thread(decide, facts, autonomy, permissions)
     return decide(facts, autonomy, permissions)

@@ -34,7 +34,8 @@ async def explain(reader: Reader, project_id: str, question: Explain, role: Role
         grants_network=True,
     )
     draft = question.permissions and store.checked(question.permissions)
-    return await store.judge(reader, project_id, facts, question.agent, draft)
+    permissions = draft or await store.permissions_of(reader, project_id)
+    return await store.judge(reader, project_id, facts, question.agent, permissions)
 
 
 async def replay(reader: Reader, project_id: str, draft: Permissions) -> Replay:

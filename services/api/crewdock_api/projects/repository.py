@@ -18,16 +18,19 @@ NEEDED_BY = ("open_infra_pr", "propose_execution_plan")
 
 def ensure_later(tx: Tx, session_id: str) -> None:
     tx.project.import_for_session = session_id
-    tx.after_commit(lambda: _ensure_quietly(tx.api, tx.project.id))
+    tx.after_commit(lambda: _ensure_quietly(tx.api, tx.project))
 
 
-async def ensure(api: Api, project_id: str) -> ProjectRow:
+async def ensure(api: Api, project: ProjectRow) -> ProjectRow:
     """When the broker does not answer, nothing is recorded and the import stays owed."""
+    project_id = project.id
     try:
-        async with api.project(project_id) as tx:
-            await brokers.require(tx)
-        about = About(site=brokers.site_of(api, tx.project))
-        repository = await brokers.ask(api, tx.project, ENSURE_REPOSITORY, about)
+        if project.broker_id is None or brokers.absence(api, project):
+            async with api.project(project_id) as tx:
+                await brokers.require(tx)
+            project = tx.project
+        about = About(site=brokers.site_of(api, project))
+        repository = await brokers.ask(api, project, ENSURE_REPOSITORY, about)
     except Unavailable:
         raise
     except Refusal as refusal:
@@ -40,7 +43,7 @@ async def imported(api: Api, project_id: str) -> ProjectRow:
     """The project, once its repository is there."""
     async with api.read() as reader:
         project = await reader.get(ProjectRow, project_id)
-    return project if project.imported else await ensure(api, project_id)
+    return project if project.imported else await ensure(api, project)
 
 
 async def try_to_import(api: Api, project_id: str) -> None:
@@ -66,16 +69,16 @@ async def diff(api: Api, project_id: str, base: str, commit: str) -> Diff:
 
 
 async def ensure_owed(api: Api) -> None:
-    owed = sa.select(ProjectRow.id).where(ProjectRow.import_for_session.is_not(None))
+    owed = sa.select(ProjectRow).where(ProjectRow.import_for_session.is_not(None))
     async with api.read() as reader:
-        project_ids = await reader.all(owed)
-    for project_id in project_ids:
-        api.tasks.spawn(_ensure_quietly(api, project_id))
+        projects = await reader.all(owed)
+    for project in projects:
+        api.tasks.spawn(_ensure_quietly(api, project))
 
 
-async def _ensure_quietly(api: Api, project_id: str) -> None:
+async def _ensure_quietly(api: Api, project: ProjectRow) -> None:
     with contextlib.suppress(Refusal):
-        await ensure(api, project_id)
+        await ensure(api, project)
 
 
 async def _record(

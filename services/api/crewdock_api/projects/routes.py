@@ -54,7 +54,9 @@ async def delete_project(call: Called, project_id: str) -> None:
 @router.post("/projects/{project_id}/repository", **needs("developer"))
 async def import_repository(call: Called, project_id: str) -> Repository:
     """Imports the repository, or brings its default branch forward from the source."""
-    return repository.require(await repository.ensure(call.api, project_id))
+    async with call.api.read() as reader:
+        project = await reader.get(ProjectRow, project_id)
+    return repository.require(await repository.ensure(call.api, project))
 
 
 @router.get("/projects/{project_id}/spend", **needs("viewer"))

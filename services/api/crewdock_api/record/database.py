@@ -35,7 +35,7 @@ class Database:
     ) -> Sequence[sa.Row[*tuple[Any, ...]]]:
         """One statement that is a transaction of its own, in one round trip."""
         with _trouble_is_unavailability():
-            async with self._autocommitting.connect() as connection:
+            async with self._in_line(), self._autocommitting.connect() as connection:
                 return (await connection.execute(statement, values)).all()
 
     @contextlib.asynccontextmanager

@@ -2,14 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, TypeVarTuple
 
 import sqlalchemy as sa
 from pydantic import BaseModel
 from sqlalchemy.ext.asyncio import AsyncSession
 
+from crewdock_api.record import appending
 from crewdock_api.record.columns import new_id, now
-from crewdock_api.record.tables import EventRow, LogRow, ProjectRow, Table
+from crewdock_api.record.tables import ProjectRow, Table
 from crewdock_contracts.base import SERVER, Actor, Empty
 from crewdock_contracts.errors import Refusal
 from crewdock_contracts.events import Entry, Payload
@@ -21,17 +22,9 @@ if TYPE_CHECKING:
     from crewdock_api.context import Api
 
 T = TypeVar("T")
+Ts = TypeVarTuple("Ts")
 R = TypeVar("R", bound=Table)
 M = TypeVar("M", bound=BaseModel)
-
-_logs = Table.metadata.tables[LogRow.__tablename__]
-_INSERT_EVENTS = Table.metadata.tables[EventRow.__tablename__].insert()
-_RESERVE_SEQS = (
-    _logs.update()
-    .where(_logs.c.session_id == sa.bindparam("session"))
-    .values(last_seq=_logs.c.last_seq + sa.bindparam("count"))
-    .returning(_logs.c.last_seq)
-)
 
 
 def view(model: type[M], row: object, /, **others: Any) -> M:
@@ -44,7 +37,7 @@ class Reader:
     def __init__(self, api: "Api", sql: AsyncSession) -> None:
         self.api = api
         self.sql = sql
-        self._kept: list[Table | None] = []
+        self._kept: list[object] = []
 
     async def find(self, table: type[R], key: str | tuple[str, ...]) -> R | None:
         """SQLAlchemy holds rows weakly. Kept here, a row that is asked for twice is read once."""
@@ -57,6 +50,12 @@ class Reader:
             what = table.__tablename__.removesuffix("s").replace("_", " ")
             raise Refusal("not_found", f"There is no such {what}.")
         return row
+
+    async def together(self, query: sa.Select[*Ts], **values: str) -> sa.Row[*Ts] | None:
+        """Several rows in one round trip. `find` and `get` then have them at hand."""
+        found = (await self.sql.execute(query, values)).first()
+        self._kept.append(found)
+        return found
 
     async def all(self, query: sa.Select[T]) -> Sequence[T]:
         return (await self.sql.scalars(query)).all()
@@ -110,13 +109,5 @@ class Tx(Reader):
         if self.outgoing:
             await connection.execute(outbox.insert(), self.outgoing)
         for session_id, entries in sorted(self.entries.items()):
-            reserve = {"session": session_id, "count": len(entries)}
-            last = (await connection.execute(_RESERVE_SEQS, reserve)).scalar_one()
-            common = {"session_id": session_id, "at": now()}
-            rows = [
-                {**vars(entry), **common, "seq": seq, "turn_id": turn_id}
-                for seq, (entry, turn_id) in enumerate(entries, last - len(entries) + 1)
-            ]
-            await connection.execute(_INSERT_EVENTS, rows)
-            self.last_seq[session_id] = last
+            self.last_seq[session_id] = await appending.append(connection, session_id, entries)
         await self.sql.commit()

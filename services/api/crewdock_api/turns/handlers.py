@@ -32,7 +32,7 @@ async def _writing(api: Api, write: turns.Write) -> AsyncIterator[tuple[Tx, Turn
     So whatever is done inside must refuse before it changes anything.
     """
     refusal = None
-    async with api.project((await _turn(api, write.lease)).project_id) as tx:
+    async with leases.project_of(api, write.lease) as tx:
         turn, _ = await writes.store(tx, write)
         if write.number < turn.writes:
             # The first copy may have been refused, and the model told that nothing was done.
@@ -69,7 +69,7 @@ async def release(api: Api, request: turns.Write) -> None:
 
 
 async def end_turn(api: Api, request: turns.EndTurn) -> None:
-    async with api.project((await _turn(api, request.lease)).project_id) as tx:
+    async with leases.project_of(api, request.lease) as tx:
         turn, _ = await writes.store(tx, request)
         lifecycle.revoke_lease(tx, turn, tell_engine=False)
         await lifecycle.end(tx, turn, request.error)

@@ -1,15 +1,17 @@
 """Claiming a lease, renewing it, and checking that it still holds."""
 
+import contextlib
+from collections.abc import AsyncIterator
 from datetime import timedelta
+from typing import Any
 
 import sqlalchemy as sa
 
-from crewdock_api.context import Api
+from crewdock_api.context import Api, locking_project
 from crewdock_api.projects import spend
 from crewdock_api.record.columns import now
-from crewdock_api.record.tables import ProjectRow, TurnRow
+from crewdock_api.record.tables import ProjectRow, Table, TurnRow
 from crewdock_api.record.transaction import Reader, Tx, view
-from crewdock_api.turns.lifecycle import locked_turn
 from crewdock_contracts import flow
 from crewdock_contracts.errors import Refusal
 from crewdock_contracts.turns import (
@@ -28,23 +30,45 @@ _HELD = (
     .where(TurnRow.state == "running")
 )
 _HELD_AND_LOCKED = _HELD.with_for_update(of=TurnRow)
+_LOCK_PROJECT = locking_project(
+    sa.select(TurnRow.project_id).where(TurnRow.id == sa.bindparam("turn")).scalar_subquery()
+)
+_turns = Table.metadata.tables[TurnRow.__tablename__]
+_IS_PENDING = _turns.c.state == "pending"
+# A copy of a claim can come late, from a replica that was paused. It resets nothing.
+_CLAIM = (
+    _turns.update()
+    .where(_turns.c.id == sa.bindparam("turn"))
+    .where(_IS_PENDING | (_turns.c.claim_id == sa.bindparam("claim")))
+    .values(
+        state="running",
+        engine=sa.bindparam("by"),
+        claim_id=sa.bindparam("claim"),
+        writes=sa.case((_IS_PENDING, 0), else_=_turns.c.writes),
+        deadline=sa.bindparam("until"),
+    )
+    .returning(_turns)
+)
+_MODELS_AND_BUDGET = sa.select(ProjectRow.models, spend.BUDGET_LEFT).where(
+    ProjectRow.id == sa.bindparam("project")
+)
 
 
 async def claim(api: Api, request: ClaimTurn) -> Claimed:
-    async with api.transaction() as tx:
-        turn = await locked_turn(tx, request.turn_id)
-        if turn is None or (turn.state != "pending" and turn.claim_id != request.claim_id):
-            return Claimed(turn=None)
-        # A copy of a claim can come late, from a replica that was paused. It resets nothing.
-        if turn.state == "pending":
-            turn.state, turn.engine, turn.claim_id = "running", request.engine, request.claim_id
-            turn.writes = 0
-        if turn.state == "running":
-            turn.deadline = now() + timedelta(seconds=api.settings.lease_seconds)
-        query = sa.select(ProjectRow.models, spend.BUDGET_LEFT).filter_by(id=turn.project_id)
-        models, budget_left = (await tx.sql.execute(query)).one()
+    until = now() + timedelta(seconds=api.settings.lease_seconds)
+    values = {"turn": request.turn_id, "claim": request.claim_id, "by": request.engine}
+    for turn in await api.database.run(_CLAIM, {**values, "until": until}):
+        async with api.read() as reader:
+            project = await reader.together(_MODELS_AND_BUDGET, project=turn.project_id)
+        return Claimed(turn=_claimed(turn, *project) if project else None)
+    return Claimed(turn=None)
+
+
+def _claimed(
+    turn: sa.Row[*tuple[Any, ...]], models: dict[str, str], budget_left: float | None
+) -> Turn:
     subagent = _model_for(flow.INFRA_WORKFLOWS, models)
-    claimed = view(
+    return view(
         Turn,
         turn,
         lease=Lease(turn_id=turn.id, session_id=turn.session_id, fence=turn.fence),
@@ -52,7 +76,6 @@ async def claim(api: Api, request: ClaimTurn) -> Claimed:
         subagent_models={flow.INFRA_WORKFLOWS: subagent} if subagent else {},
         budget_left_usd=budget_left,
     )
-    return Claimed(turn=claimed)
 
 
 def _model_for(agent: str, models: dict[str, str]) -> str | None:
@@ -90,4 +113,18 @@ async def _held(
     found = await reader.sql.execute(query, {"turn": lease.turn_id, "held": lease.fence})
     for turn, budget_left in found:
         return turn, budget_left
-    raise Refusal("lease_lost", "The turn has ended, or has gone to another engine.")
+    raise _lost()
+
+
+@contextlib.asynccontextmanager
+async def project_of(api: Api, lease: Lease) -> AsyncIterator[Tx]:
+    """As `Api.project`. Whether the lease holds is for `lock` to say."""
+    async with api.transaction() as tx:
+        if (project := await tx.sql.scalar(_LOCK_PROJECT, {"turn": lease.turn_id})) is None:
+            raise _lost()
+        tx.project = project
+        yield tx
+
+
+def _lost() -> Refusal:
+    return Refusal("lease_lost", "The turn has ended, or has gone to another engine.")

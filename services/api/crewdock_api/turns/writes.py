@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 from pydantic import ValidationError
-from pydantic_core import to_json
 
 from crewdock_api.context import Api
 from crewdock_api.projects import spend
-from crewdock_api.record.columns import now
+from crewdock_api.record.appending import appending, arrays_of
 from crewdock_api.record.tables import TurnRow
 from crewdock_api.record.transaction import Tx
 from crewdock_api.turns import leases
@@ -17,7 +16,6 @@ from crewdock_contracts.base import SERVER
 from crewdock_contracts.errors import Refusal
 from crewdock_contracts.events import Entry
 from crewdock_contracts.turns import Write, Written
-from crewdock_runtime.text import mask
 
 _PROGRESS = {events.ModelReplied.TYPE, events.ToolResult.TYPE}
 _A_TURNS_OWN = _PROGRESS | {
@@ -38,7 +36,7 @@ _A_TURNS_OWN = _PROGRESS | {
     )
 }
 
-# What `store` and a commit do in eight round trips. It stores nothing unless `turn` matches.
+# What `store` and a commit do in six round trips. It stores nothing unless `turn` matches.
 _STORE_STEP = sa.text(
     f"""
     WITH turn AS (
@@ -46,17 +44,10 @@ _STORE_STEP = sa.text(
         WHERE id = :turn AND fence = :fence AND state = 'running' AND writes < :number
             AND agent = :agent AND thread = :thread
         RETURNING id, project_id, session_id, agent, thread
-    ), log AS (
-        UPDATE logs SET last_seq = last_seq + :count FROM turn
-        WHERE logs.session_id = turn.session_id RETURNING last_seq
-    ), stored AS (
-        INSERT INTO events (session_id, seq, type, actor, payload, thread, turn_id, at)
-        SELECT session_id, last_seq - :count + place, type, actor::json, payload::json,
-            thread, id, :at
-        FROM turn, log, unnest((:types)::text[], (:actors)::text[], (:payloads)::text[])
-            WITH ORDINALITY AS entry (type, actor, payload, place)
-    ), spent AS ({spend.adding("FROM turn WHERE (:calls)::bigint > 0")})
-    SELECT session_id, last_seq, CASE WHEN budget_usd IS NOT NULL THEN budget_usd - :cost_usd - (
+    ), {appending("(SELECT session_id FROM turn)")},
+    spent AS ({spend.adding("FROM turn WHERE (:calls)::bigint > 0")})
+    SELECT log.session_id, last_seq,
+    CASE WHEN budget_usd IS NOT NULL THEN budget_usd - :cost_usd - (
         SELECT coalesce(sum(cost_usd), 0) FROM spend WHERE project_id = projects.id
     ) END
     FROM turn JOIN projects ON projects.id = turn.project_id, log
@@ -100,11 +91,7 @@ async def _store_step(api: Api, write: Write) -> Written | None:
         "progress": _is_progress(entries),
         "agent": agent,
         "thread": thread,
-        "count": len(entries),
-        "types": [entry.type for entry in entries],
-        "actors": [entry.actor.model_dump_json() for entry in entries],
-        "payloads": [mask(to_json(entry.payload).decode()) for entry in entries],
-        "at": now(),
+        **arrays_of([(entry, write.lease.turn_id) for entry in entries]),
     }
     for session_id, last_seq, budget_left in await api.database.run(
         _STORE_STEP, values | spend.sums_of(entries)

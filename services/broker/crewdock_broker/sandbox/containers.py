@@ -45,7 +45,9 @@ class Containers:
 
     async def start(self, place: Place, start: StartContainer, live: Live) -> ContainerStarted:
         removals_before = self._removals[place.site.project_id]
-        if not _fits(await self._inspect(place.site), place, start):
+        if not await self._images.is_present(start.image) and not _fits(
+            await self._inspect(place.site), place, start
+        ):
             await self._fetch_image(place.site, start.image, live, removals_before)
         async with self.locks[place.site.project_id]:
             if self._removals[place.site.project_id] != removals_before:
@@ -92,7 +94,7 @@ class Containers:
     async def _fetch_image(self, site: Site, image: str, live: Live, removals_before: int) -> None:
         """A failed start is recorded with no container, so the one it would replace goes too."""
         try:
-            await self._images.ensure(image, live)
+            await self._images.pull(image, live)
         except EffectFailed:
             async with self.locks[site.project_id]:
                 if self._removals[site.project_id] == removals_before:

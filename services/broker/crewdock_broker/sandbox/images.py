@@ -17,16 +17,14 @@ class Images:
         self._docker, self._limit_s = docker, limit_s
         self._pulls: dict[str, _Pull] = {}
 
-    async def ensure(self, image: str, live: Live) -> None:
-        if await self._is_present(image):
-            return
+    async def pull(self, image: str, live: Live) -> None:
         api = await self._docker.api()
         self._pulls = {name: pull for name, pull in self._pulls.items() if not pull.ended.done()}
         if image not in self._pulls:
             self._pulls[image] = _Pull(api, image)
         await self._follow(self._pulls[image], live)
 
-    async def _is_present(self, image: str) -> bool:
+    async def is_present(self, image: str) -> bool:
         try:
             await self._docker.call(lambda api: cast(Any, api).inspect_image(image))
         except DockerRefused as refusal:
