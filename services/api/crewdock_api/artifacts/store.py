@@ -38,16 +38,24 @@ async def current(
     return model.model_validate(row.content) if row else None
 
 
+async def _newest_rows(reader: Reader, project_id: str) -> dict[str, ArtifactRow]:
+    """Read once for each reader. A transaction's lock keeps it true, and `record` adds to it."""
+    if project_id not in reader.artifacts:
+        rows = await reader.sql.scalars(_NEWEST_OF_EACH, {"project": project_id})
+        reader.artifacts[project_id] = {row.kind: row for row in rows}
+    return reader.artifacts[project_id]
+
+
 async def newest_of_each(reader: Reader, project_id: str) -> list[Artifact]:
-    rows = await reader.sql.scalars(_NEWEST_OF_EACH, {"project": project_id})
-    return [view(Artifact, row) for row in rows]
+    return [view(Artifact, row) for row in (await _newest_rows(reader, project_id)).values()]
 
 
 async def record(
     tx: Tx, kind: str, content: BaseModel, by: Actor, session_ids: list[str]
 ) -> ArtifactRow:
     """What a person writes needs no confirming."""
-    previous = await newest(tx, tx.project.id, kind)
+    newest_rows = await _newest_rows(tx, tx.project.id)
+    previous = newest_rows.get(kind)
     row = ArtifactRow(
         project_id=tx.project.id,
         kind=kind,
@@ -59,4 +67,5 @@ async def record(
     )
     for session_id in session_ids:
         tx.append(session_id, artifact_entry(kind, row.version, row.content, by))
+    newest_rows[kind] = row
     return tx.add(row)

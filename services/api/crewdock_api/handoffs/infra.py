@@ -3,12 +3,19 @@
 from collections.abc import Sequence
 
 import sqlalchemy as sa
+from sqlalchemy.orm import aliased
 
 from crewdock_api.containers.consumers import Consumer
-from crewdock_api.handoffs.offers import offer
-from crewdock_api.record.tables import ActionRow, AgentRow, ContainerRow, SessionRow, TurnRow
+from crewdock_api.handoffs.offers import add_offer
+from crewdock_api.record.tables import (
+    ActionRow,
+    AgentRow,
+    ContainerRow,
+    HandoffRow,
+    SessionRow,
+    TurnRow,
+)
 from crewdock_api.record.transaction import Tx
-from crewdock_api.sessions.service import where_active
 from crewdock_api.turns.lifecycle import note
 from crewdock_contracts.base import Actor
 from crewdock_contracts.events import (
@@ -32,23 +39,35 @@ _SENTENCES: dict[Notice, str] = {
 }
 
 
-async def offer_dev_lead(tx: Tx) -> bool:
-    """True when it made a new offer."""
-    if (await tx.get(ContainerRow, tx.project.id)).status != "running":
-        return False
-    session_id = await where_active(tx, INFRA)
-    if session_id is None:
-        return False
-    session, by = await tx.get(SessionRow, session_id), Actor(kind="agent", id=INFRA)
-    offered = await offer(tx, session, INFRA, DEV_LEAD, by, if_absent=True)
-    return offered in tx.sql.new
-
-
 def _has_active(agent: str) -> sa.ColumnElement[bool]:
-    return ContainerRow.project_id.in_(sa.select(AgentRow.project_id).filter_by(agent=agent))
+    active = aliased(AgentRow)
+    return sa.exists().where(active.project_id == ContainerRow.project_id, active.agent == agent)
 
 
-OFFER = Consumer("dev-lead-offer", offer_dev_lead, _has_active(INFRA) & ~_has_active(DEV_LEAD))
+_OFFERED = sa.exists().where(
+    HandoffRow.project_id == ContainerRow.project_id,
+    HandoffRow.to_agent == DEV_LEAD,
+    HandoffRow.status == "pending",
+)
+_IS_DUE = _has_active(INFRA) & ~_has_active(DEV_LEAD) & ~_OFFERED
+_SESSION_IF_DUE = (
+    sa.select(SessionRow)
+    .join(AgentRow)
+    .join(ContainerRow, ContainerRow.project_id == SessionRow.project_id)
+    .where(ContainerRow.project_id == sa.bindparam("project"), ContainerRow.status == "running")
+    .where(AgentRow.agent == INFRA, _IS_DUE)
+    .order_by(AgentRow.activated_at.desc())
+)
+
+
+async def offer_dev_lead(tx: Tx) -> bool:
+    """True when it made a new offer, in the open session where the Infra Lead is active."""
+    if session := await tx.sql.scalar(_SESSION_IF_DUE, {"project": tx.project.id}):
+        add_offer(tx, session, INFRA, DEV_LEAD, Actor(kind="agent", id=INFRA))
+    return session is not None
+
+
+OFFER = Consumer("dev-lead-offer", offer_dev_lead, _IS_DUE)
 
 
 async def close_turn(

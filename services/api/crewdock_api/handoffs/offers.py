@@ -38,6 +38,13 @@ async def offer(
             return pending
         pending.status = "superseded"
         tx.log(pending.session_id, HandoffSuperseded(handoff_id=pending.id, to_agent=to_agent), by)
+    return add_offer(tx, session, from_agent, to_agent, by)
+
+
+def add_offer(
+    tx: Tx, session: SessionRow, from_agent: str | None, to_agent: str, by: Actor
+) -> HandoffRow:
+    """For a target that is neither active nor offered."""
     handoff = HandoffRow(
         id=new_id("hnd"),
         project_id=tx.project.id,

@@ -32,15 +32,30 @@ _HISTORY = [
     )
 ]
 _EVENTS = sa.select(*Table.metadata.tables["events"].c[tuple(Event.model_fields)])
+# Building a statement costs about as much as running it, so those of every turn are built once.
+_OF_SESSION = _EVENTS.where(EventRow.session_id == sa.bindparam("session"))
+_AFTER = (
+    _OF_SESSION.where(EventRow.seq > sa.bindparam("after"))
+    .order_by(EventRow.seq)
+    .limit(sa.bindparam("most"))
+)
+_HISTORY_AFTER = _AFTER.where(EventRow.thread == sa.bindparam("of"), EventRow.type.in_(_HISTORY))
+_NEWEST = (
+    _OF_SESSION.where(EventRow.thread.in_(sa.bindparam("threads")))
+    .where(EventRow.type == sa.bindparam("kind"))
+    .order_by(EventRow.seq.desc())
+    .limit(sa.bindparam("most"))
+)
 
 
-async def _fetch(reader: Reader, query: sa.Select[*tuple[Any, ...]]) -> list[Event]:
-    return [Event(**row) for row in (await reader.sql.execute(query)).mappings()]
+async def _fetch(
+    reader: Reader, query: sa.Select[*tuple[Any, ...]], **values: object
+) -> list[Event]:
+    return [Event(**row) for row in (await reader.sql.execute(query, values)).mappings()]
 
 
 async def page_after(reader: Reader, session_id: str, seq: int, limit: int) -> Page[Event]:
-    query = _EVENTS.where(EventRow.session_id == session_id, EventRow.seq > seq)
-    found = await _fetch(reader, query.order_by(EventRow.seq).limit(limit + 1))
+    found = await _fetch(reader, _AFTER, session=session_id, after=seq, most=limit + 1)
     return Page(items=found[:limit], more=len(found) > limit)
 
 
@@ -52,18 +67,19 @@ async def page_before(reader: Reader, session_id: str, seq: int, limit: int) -> 
 
 async def history(reader: Reader, session_id: str, thread: str, after_seq: int) -> History:
     """What a model's messages are rebuilt from, leaving out what a summary stands for."""
-    in_thread = _EVENTS.where(EventRow.session_id == session_id, EventRow.thread == thread)
 
     async def newest(type: str) -> list[Event]:
-        query = in_thread.where(EventRow.type == type).order_by(EventRow.seq.desc())
-        return await _fetch(reader, query.limit(1))
+        return await _fetch(
+            reader, _NEWEST, session=session_id, threads=[thread], kind=type, most=1
+        )
 
     briefing = []
     if after_seq == 0 and (compactions := await newest(events.HistoryCompacted.TYPE)):
         after_seq = compactions[0].payload["through_seq"]
         briefing = [e for e in await newest(events.AgentBriefed.TYPE) if e.seq <= after_seq]
-    query = in_thread.where(EventRow.seq > after_seq, EventRow.type.in_(_HISTORY))
-    found = await _fetch(reader, query.order_by(EventRow.seq).limit(_HISTORY_PAGE))
+    found = await _fetch(
+        reader, _HISTORY_AFTER, session=session_id, of=thread, after=after_seq, most=_HISTORY_PAGE
+    )
     return History(events=briefing + found, more=len(found) == _HISTORY_PAGE)
 
 
@@ -78,10 +94,8 @@ async def entries_of(tx: Tx, turn: TurnRow, types: Collection[str]) -> list[Entr
 
 
 async def messages_to(reader: Reader, session_id: str, agents: Collection[str]) -> list[str]:
-    query = _EVENTS.where(
-        EventRow.session_id == session_id,
-        EventRow.thread.in_(agents),
-        EventRow.type == events.UserMessage.TYPE,
+    kind = events.UserMessage.TYPE
+    found = await _fetch(
+        reader, _NEWEST, session=session_id, threads=[*agents], kind=kind, most=_HISTORY_PAGE
     )
-    found = await _fetch(reader, query.order_by(EventRow.seq.desc()).limit(_HISTORY_PAGE))
     return [event.payload["text"] for event in reversed(found)]

@@ -31,6 +31,12 @@ _NEWEST = (
     .order_by(PermissionsRow.version.desc())
     .limit(1)
 )
+_RULES = (
+    sa.select(AutonomyRow)
+    .filter_by(project_id=sa.bindparam("project"))
+    .where(AutonomyRow.agent.in_(sa.bindparam("agents")))
+    .order_by(AutonomyRow.action_type)
+)
 _GROUNDS = sa.select(
     ContainerRow,
     ROLE.scalar_subquery(),
@@ -83,8 +89,7 @@ async def always_allow(tx: Tx, facts: Facts, by: Actor) -> None:
 
 
 async def rules_of(reader: Reader, project_id: str, agents: Sequence[str]) -> list[AutonomyRule]:
-    query = sa.select(AutonomyRow).filter_by(project_id=project_id)
-    rows = await reader.all(query.where(AutonomyRow.agent.in_(agents)).order_by("action_type"))
+    rows = await reader.all(_RULES, project=project_id, agents=agents)
     return [view(AutonomyRule, row) for row in rows]
 
 

@@ -10,7 +10,7 @@ from sqlalchemy.ext.asyncio import AsyncSession
 
 from crewdock_api.record import appending
 from crewdock_api.record.columns import new_id, now
-from crewdock_api.record.tables import ProjectRow, Table
+from crewdock_api.record.tables import ArtifactRow, ProjectRow, Table
 from crewdock_contracts.base import SERVER, Actor, Empty
 from crewdock_contracts.errors import Refusal
 from crewdock_contracts.events import Entry, Payload
@@ -37,6 +37,7 @@ class Reader:
     def __init__(self, api: "Api", sql: AsyncSession) -> None:
         self.api = api
         self.sql = sql
+        self.artifacts: dict[str, dict[str, ArtifactRow]] = {}
         self._kept: list[object] = []
 
     async def find(self, table: type[R], key: str | tuple[str, ...]) -> R | None:
@@ -51,14 +52,14 @@ class Reader:
             raise Refusal("not_found", f"There is no such {what}.")
         return row
 
-    async def together(self, query: sa.Select[*Ts], **values: str) -> sa.Row[*Ts] | None:
+    async def together(self, query: sa.Select[*Ts], **values: object) -> sa.Row[*Ts] | None:
         """Several rows in one round trip. `find` and `get` then have them at hand."""
         found = (await self.sql.execute(query, values)).first()
         self._kept.append(found)
         return found
 
-    async def all(self, query: sa.Select[T]) -> Sequence[T]:
-        return (await self.sql.scalars(query)).all()
+    async def all(self, query: sa.Select[T], **values: object) -> Sequence[T]:
+        return (await self.sql.scalars(query, values)).all()
 
     async def first(self, query: sa.Select[T]) -> T | None:
         return (await self.sql.scalars(query.limit(1))).first()

@@ -12,6 +12,12 @@ from crewdock_contracts.errors import Refusal
 from crewdock_contracts.events import AgentActivated, SessionReopened
 from crewdock_contracts.requests import OpenSession
 
+_OPEN = (
+    sa.select(SessionRow)
+    .filter_by(project_id=sa.bindparam("project"), status="open")
+    .order_by(SessionRow.created_at)
+)
+
 
 def open_session(tx: Tx, request: OpenSession, by: Actor) -> SessionRow:
     session = SessionRow(
@@ -35,8 +41,7 @@ def reopen(tx: Tx, session: SessionRow, by: Actor) -> None:
 
 async def open_sessions(tx: Tx) -> Sequence[SessionRow]:
     """Oldest first."""
-    query = sa.select(SessionRow).filter_by(project_id=tx.project.id, status="open")
-    return await tx.all(query.order_by(SessionRow.created_at))
+    return await tx.all(_OPEN, project=tx.project.id)
 
 
 async def require_open(tx: Tx, session_id: str) -> SessionRow:

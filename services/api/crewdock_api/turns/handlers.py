@@ -3,6 +3,8 @@
 import contextlib
 from collections.abc import AsyncIterator
 
+import sqlalchemy as sa
+
 from crewdock_api.actions import pipeline
 from crewdock_api.actions.kind import Proposal
 from crewdock_api.actions.views import action_view, wait_for
@@ -11,13 +13,22 @@ from crewdock_api.context import Api
 from crewdock_api.delivery import work
 from crewdock_api.log import reading
 from crewdock_api.projects import brokers, repository
-from crewdock_api.record.tables import ActionRow, CallRow, SessionRow, TurnRow
+from crewdock_api.record.tables import ActionRow, CallRow, ContainerRow, SessionRow, TurnRow
 from crewdock_api.record.transaction import Tx
 from crewdock_api.turns import briefing, leases, lifecycle, waiting, writes
 from crewdock_contracts import flow, queries, subjects, turns
 from crewdock_contracts.actions import Action
 from crewdock_contracts.base import Actor
 from crewdock_contracts.errors import Refusal
+
+_AROUND_A_CALL = (
+    sa.select(SessionRow, ContainerRow, CallRow.action_id)
+    .join_from(SessionRow, ContainerRow, ContainerRow.project_id == SessionRow.project_id)
+    .outerjoin(
+        CallRow, (CallRow.session_id == SessionRow.id) & (CallRow.call_id == sa.bindparam("call"))
+    )
+    .where(SessionRow.id == sa.bindparam("session"))
+)
 
 
 async def _turn(api: Api, lease: turns.Lease) -> TurnRow:
@@ -89,14 +100,17 @@ async def propose(api: Api, request: turns.Propose) -> Action:
 
 
 async def _action_of_call(tx: Tx, turn: TurnRow, request: turns.Propose) -> ActionRow:
-    if known := await tx.find(CallRow, (turn.session_id, request.call_id)):
-        return await tx.get(ActionRow, known.action_id)
+    found = await tx.together(_AROUND_A_CALL, session=turn.session_id, call=request.call_id)
+    assert found is not None
+    session, _, known_action_id = found
+    if known_action_id:
+        return await tx.get(ActionRow, known_action_id)
     agent = flow.declaration(turn.agent)
     if agent is None or request.type not in agent.actions:
         raise Refusal("forbidden", f"{turn.agent} cannot propose {request.type}.")
     await work.pause_without_container(tx, turn)
     proposal = Proposal(
-        session=await tx.get(SessionRow, turn.session_id),
+        session=session,
         type=request.type,
         payload=recording.parse(tx.api.kinds[request.type].payload, request.payload),
         by=Actor(kind="agent", id=turn.agent),
@@ -118,8 +132,9 @@ async def await_action(api: Api, request: turns.AwaitAction) -> Action:
 
 
 async def look_around(api: Api, request: turns.LookAround) -> queries.Text:
-    turn = await _turn(api, request.lease)
-    project = await repository.imported(api, turn.project_id)
+    async with api.read() as reader:
+        turn, project = await leases.held_in(reader, request.lease)
+    project = project if project.imported else await repository.ensure(api, project)
     if absence := brokers.absence(api, project):
         raise Refusal("no_broker", absence)
     site = brokers.site_of(api, project)

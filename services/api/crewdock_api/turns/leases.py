@@ -11,7 +11,7 @@ from crewdock_api.context import Api, locking_project
 from crewdock_api.projects import spend
 from crewdock_api.record.columns import now
 from crewdock_api.record.tables import ProjectRow, Table, TurnRow
-from crewdock_api.record.transaction import Reader, Tx, view
+from crewdock_api.record.transaction import Reader, Ts, Tx, view
 from crewdock_contracts import flow
 from crewdock_contracts.errors import Refusal
 from crewdock_contracts.turns import (
@@ -24,12 +24,13 @@ from crewdock_contracts.turns import (
 )
 
 _HELD = (
-    sa.select(TurnRow, spend.BUDGET_LEFT)
+    sa.select(TurnRow)
     .join(ProjectRow, ProjectRow.id == TurnRow.project_id)
     .where(TurnRow.id == sa.bindparam("turn"), TurnRow.fence == sa.bindparam("held"))
     .where(TurnRow.state == "running")
 )
-_HELD_AND_LOCKED = _HELD.with_for_update(of=TurnRow)
+_HELD_IN = _HELD.add_columns(ProjectRow)
+_HELD_AND_LOCKED = _HELD.add_columns(spend.BUDGET_LEFT).with_for_update(of=TurnRow)
 _LOCK_PROJECT = locking_project(
     sa.select(TurnRow.project_id).where(TurnRow.id == sa.bindparam("turn")).scalar_subquery()
 )
@@ -102,17 +103,18 @@ async def held(reader: Reader, lease: Lease) -> TurnRow:
     return (await _held(reader, lease, _HELD))[0]
 
 
+async def held_in(reader: Reader, lease: Lease) -> tuple[TurnRow, ProjectRow]:
+    return await _held(reader, lease, _HELD_IN)
+
+
 async def lock(tx: Tx, lease: Lease) -> tuple[TurnRow, float | None]:
     """The turn, and what is left of its project's budget."""
     return await _held(tx, lease, _HELD_AND_LOCKED)
 
 
-async def _held(
-    reader: Reader, lease: Lease, query: sa.Select[TurnRow, float | None]
-) -> tuple[TurnRow, float | None]:
-    found = await reader.sql.execute(query, {"turn": lease.turn_id, "held": lease.fence})
-    for turn, budget_left in found:
-        return turn, budget_left
+async def _held(reader: Reader, lease: Lease, query: sa.Select[*Ts]) -> tuple[*Ts]:
+    if found := await reader.together(query, turn=lease.turn_id, held=lease.fence):
+        return (*found,)
     raise _lost()
 
 

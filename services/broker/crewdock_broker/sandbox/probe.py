@@ -25,7 +25,7 @@ echo ready
 
 async def probe(docker: Docker, container_id: str, image: str) -> None:
     try:
-        answer = await run_briefly(docker, container_id, _PROBE)
+        answer = await run_briefly(docker, container_id, _PROBE, until=b"ready\n")
     except DockerRefused as refusal:
         answer = str(refusal)
     except TimeoutError:

@@ -33,14 +33,21 @@ async def start_exec(docker: Docker, exec_id: str) -> AsyncIterator[AsyncIterato
         yield process.output()
 
 
-async def run_briefly(docker: Docker, container_id: str, *argv: str, limit_s: float = 60) -> str:
-    """Runs a script of the broker's own, and gives its output. May raise `TimeoutError`."""
+async def run_briefly(
+    docker: Docker, container_id: str, *argv: str, limit_s: float = 60, until: bytes | None = None
+) -> str:
+    """Runs a script of the broker's own, and gives its output. May raise `TimeoutError`.
+
+    Once the output `until` has come, it does not wait for Docker to clear the process away.
+    """
     output = CappedOutput(2000)
     async with asyncio.timeout(limit_s):
         exec_id = await create_exec(docker, container_id, ["sh", "-c", *argv], {})
         async with start_exec(docker, exec_id) as chunks:
             async for chunk in chunks:
                 output.add(chunk)
+                if chunk == until:
+                    break
     return output.text().strip()
 
 
