@@ -45,6 +45,17 @@ class LocalNats(contextlib.ExitStack):
         return self
 
 
+class DirectPostgres(PostgresServer):
+    """With `fsync`, and on the host's loopback: no deployment has Docker's port proxy between."""
+
+    def describe(self):
+        options = f"-c listen_addresses={self.host} -c port={self.port}"
+        return super().describe().with_command(options).with_kwargs(network_mode="host")
+
+    def publish(self):
+        pass
+
+
 class BenchStack(Stack):
     def __init__(self, folder, model_url, database_url):
         model = {"CREWDOCK_MODEL": "openai:scripted", "CREWDOCK_MODEL_BASE_URL": model_url}
@@ -125,7 +136,7 @@ async def seconds(work):
 async def rig():
     async with contextlib.AsyncExitStack() as held:
         folder = Path(held.enter_context(tempfile.TemporaryDirectory(prefix="crewdock-bench-")))
-        postgres = held.enter_context(PostgresServer(durable=True))
+        postgres = held.enter_context(DirectPostgres())
         ours, theirs = (held.enter_context(postgres.fresh_database()) for _ in range(2))
         port = free_port()
         model_url = f"http://127.0.0.1:{port}"

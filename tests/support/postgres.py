@@ -19,10 +19,6 @@ class PostgresServer(Server):
     password = "only-for-tests"
     database = "crewdock"
 
-    def __init__(self, durable=False):
-        """Only a benchmark needs `durable`: without fsync, data survives all but a power cut."""
-        self.durable = durable
-
     @property
     def url(self):
         return self.url_of(self.database)
@@ -45,7 +41,7 @@ class PostgresServer(Server):
             self.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
     def describe(self):
-        options = f"-c max_connections=300 -c fsync={'on' if self.durable else 'off'}"
+        options = "-c max_connections=300 -c fsync=off"  # The data survives all but a power cut.
         return DockerContainer(images.POSTGRES, command=options).with_envs(
             POSTGRES_USER=self.user, POSTGRES_PASSWORD=self.password, POSTGRES_DB=self.database
         )

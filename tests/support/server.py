@@ -42,6 +42,10 @@ class Server:
     def describe(self) -> DockerContainer:
         raise NotImplementedError
 
+    def publish(self):
+        # `with_bind_ports` cannot name an address, and would publish on every interface.
+        self._testcontainer.ports[str(self.container_port)] = (HOST, self.port)
+
     def answers(self) -> bool:
         raise NotImplementedError
 
@@ -91,8 +95,7 @@ class Server:
     def _create(self, port):
         self.port = port
         self._testcontainer = self.describe()
-        # `with_bind_ports` cannot name an address, and would publish on every interface.
-        self._testcontainer.ports[str(self.container_port)] = (HOST, port)
+        self.publish()
         try:
             self._testcontainer.start()
             self._wait_until_it_answers()
