@@ -63,8 +63,9 @@ async def append(connection: AsyncConnection, session_id: str, entries: Entries)
         return int((await connection.execute(_APPEND, values)).scalar_one())
     reserve = {"session": session_id, "count": len(entries)}
     last = int((await connection.execute(_RESERVE_SEQS, reserve)).scalar_one())
+    at = now()
     rows = [
-        {**vars(entry), "session_id": session_id, "at": now(), "seq": seq, "turn_id": turn_id}
+        {**vars(entry), "session_id": session_id, "at": at, "seq": seq, "turn_id": turn_id}
         for seq, (entry, turn_id) in enumerate(entries, last - len(entries) + 1)
     ]
     await connection.execute(_INSERT_EVENTS, rows)
