@@ -60,6 +60,8 @@ class ReadHistory(Leased):
 
     thread: str
     after_seq: int = 0
+    whole: bool = False
+    """Also gives what a summary stands for."""
 
 
 class History(Message):

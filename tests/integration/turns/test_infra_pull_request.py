@@ -96,6 +96,22 @@ async def test_a_failing_subagent_loses_neither_infras_files_nor_its_own_earlier
     assert [WORKFLOW, changed] in await proposed_files(with_forge)
 
 
+async def test_a_summary_does_not_cost_the_request_its_workflows(crew, with_forge):
+    changed = {**DOCKERFILE, "content": "FROM busybox:1.37\n"}
+    update = Call(INFRA_PR.name, {"title": "2", "files": [changed]})
+    crew.model.script("infra", INFRA_PR, "Much to say. " * 100, Status(413), update)
+    crew.model.script("infra-workflows", SUBMIT, "They can stay as they are.")
+    await kick_off(with_forge, "infra")
+    await say(with_forge, "Explain it.", "infra")
+
+    assert await say(with_forge, "Use 1.37.", "infra") == "completed"
+
+    [summary] = await payloads(with_forge, "history.compacted")
+    opened, _ = await with_forge.events("tool.call", tool="open_infra_pr")
+    assert opened["seq"] <= summary["through_seq"]
+    assert [WORKFLOW, changed] in await proposed_files(with_forge)
+
+
 async def test_stop_ends_the_subagent_and_no_request_follows(crew, with_forge):
     crew.model.script("infra", INFRA_PR)
     held = crew.model.hold("infra-workflows", SUBMIT)

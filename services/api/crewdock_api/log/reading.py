@@ -10,7 +10,7 @@ from crewdock_api.record.transaction import Reader, Tx
 from crewdock_contracts import events
 from crewdock_contracts.events import Entry, Event
 from crewdock_contracts.resources import Page
-from crewdock_contracts.turns import History
+from crewdock_contracts.turns import History, ReadHistory
 
 _HISTORY_PAGE = 1000
 _HISTORY = [
@@ -65,8 +65,9 @@ async def page_before(reader: Reader, session_id: str, seq: int, limit: int) -> 
     return Page(items=found[::-1], more=bool(found) and found[-1].seq > 1)
 
 
-async def history(reader: Reader, session_id: str, thread: str, after_seq: int) -> History:
-    """What a model's messages are rebuilt from, leaving out what a summary stands for."""
+async def history(reader: Reader, session_id: str, wanted: ReadHistory) -> History:
+    """What a model's messages are rebuilt from."""
+    thread, after_seq = wanted.thread, wanted.after_seq
 
     async def newest(type: str) -> list[Event]:
         return await _fetch(
@@ -74,7 +75,8 @@ async def history(reader: Reader, session_id: str, thread: str, after_seq: int) 
         )
 
     briefing = []
-    if after_seq == 0 and (compactions := await newest(events.HistoryCompacted.TYPE)):
+    skips_ahead = after_seq == 0 and not wanted.whole
+    if skips_ahead and (compactions := await newest(events.HistoryCompacted.TYPE)):
         after_seq = compactions[0].payload["through_seq"]
         briefing = [e for e in await newest(events.AgentBriefed.TYPE) if e.seq <= after_seq]
     found = await _fetch(

@@ -59,7 +59,7 @@ async def _writing(api: Api, write: turns.Write) -> AsyncIterator[tuple[Tx, Turn
 async def read_history(api: Api, request: turns.ReadHistory) -> turns.History:
     async with api.read() as reader:
         turn = await leases.held(reader, request.lease)
-        return await reading.history(reader, turn.session_id, request.thread, request.after_seq)
+        return await reading.history(reader, turn.session_id, request)
 
 
 async def read_context(api: Api, request: turns.Leased) -> turns.Context:

@@ -64,12 +64,14 @@ class Journal:
     async def end(self, error: AgentError | None) -> None:
         await self._write(subjects.END_TURN, error=error)
 
-    async def read_thread(self, thread: str) -> list[Event]:
+    async def read_thread(self, thread: str, *, whole: bool = False) -> list[Event]:
         await self.flush()
         events: list[Event] = []
         while True:
             after_seq = events[-1].seq if events else 0
-            asking = turns.ReadHistory(lease=self.lease, thread=thread, after_seq=after_seq)
+            asking = turns.ReadHistory(
+                lease=self.lease, thread=thread, after_seq=after_seq, whole=whole
+            )
             page = await self._insist(subjects.READ_HISTORY, asking)
             events += page.events
             if not page.more:

@@ -38,7 +38,7 @@ async def open_pull_request(run: Run) -> None:
     if not proposals:
         return
     own = one_per_path([file for proposal in proposals for file in proposal.files])
-    workflows = await delegate_workflows(run, own, _earlier_workflows(run))
+    workflows = await delegate_workflows(run, own, await _earlier_workflows(run))
     # The api validates it, and so a refusal for too many files is logged like any other.
     request = proposals[-1].model_copy(update={"files": one_per_path([*workflows, *own])})
 
@@ -58,9 +58,11 @@ def one_per_path(files: Sequence[InfraFile]) -> list[InfraFile]:
     return list({file.path: file for file in files}.values())
 
 
-def _earlier_workflows(run: Run) -> list[InfraFile]:
-    """Those of the pull request that this turn updates."""
-    calls = run.history.facts(ToolCall, this_turn=False)
+async def _earlier_workflows(run: Run) -> list[InfraFile]:
+    """Those of the pull request that this turn updates, which a summary may have replaced."""
+    thread = await run.journal.read_thread(run.thread, whole=True)
+    earlier = [event.parsed() for event in thread if event.turn_id != run.turn_id]
+    calls = [payload for payload in earlier if isinstance(payload, ToolCall)]
     opened = [call for call in calls if call.origin == "server" and call.tool == STEP]
     files = [InfraFile(**file) for call in opened[-1:] for file in call.args["files"]]
     return [file for file in files if is_workflow(file.path)]
