@@ -42,7 +42,7 @@ class Server:
     def describe(self) -> DockerContainer:
         raise NotImplementedError
 
-    def publish(self):
+    def expose(self):
         # `with_bind_ports` cannot name an address, and would publish on every interface.
         self._testcontainer.ports[str(self.container_port)] = (HOST, self.port)
 
@@ -95,7 +95,7 @@ class Server:
     def _create(self, port):
         self.port = port
         self._testcontainer = self.describe()
-        self.publish()
+        self.expose()
         try:
             self._testcontainer.start()
             self._wait_until_it_answers()

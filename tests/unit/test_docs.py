@@ -3,6 +3,10 @@ from pathlib import Path
 
 import pytest
 
+from crewdock_api.settings import ApiSettings
+from crewdock_broker.settings import BrokerSettings
+from crewdock_engine.settings import EngineSettings
+from crewdock_relay.main import RelaySettings
 from tools.flow_diagram import with_diagram
 
 ROOT = Path(__file__).parents[2]
@@ -20,3 +24,15 @@ def test_every_link_to_a_file_leads_to_one(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
 
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_each_number_given_as_a_default_is_the_default():
+    rows = re.compile(r"^\| `CREWDOCK_(\w+)` \| ([\d.]+) \|", re.MULTILINE)
+    stated = {
+        name.lower(): float(n) for page in PAGES for name, n in rows.findall(page.read_text())
+    }
+    services = (ApiSettings, BrokerSettings, EngineSettings, RelaySettings)
+    fields = {name: field for each in services for name, field in each.model_fields.items()}
+
+    assert stated["rate_per_second"] == 200
+    assert stated == {name: fields[name].default for name in stated}

@@ -191,3 +191,12 @@ async def test_actions_are_decided_and_policy_replayed_and_applied(up, project, 
         assert "require_approval -> deny" in await up.ok("policy", "replay", project, draft)
         await up.ok("policy", "apply", project, draft)
         assert (await http.get(permissions)).json()["deny"] == ["Terminal(make clean)"]
+
+
+async def test_doctor_finds_nothing_wrong_and_calls_no_model(up, model, model_server):
+    ended = await up("doctor", **model_server.environment | {"CREWDOCK_MODEL": model.name})
+
+    assert ended.code == 0
+    assert "All four answer" in ended.output
+    assert not re.search("^problem", ended.output, re.MULTILINE)
+    assert model.requests == []

@@ -191,8 +191,16 @@ async def test_lock_files_that_a_crash_left_stop_nothing(project):
     assert not list(project.place.private.glob("scratch-*"))
 
 
-async def test_the_project_checkout_is_empty_until_there_is_a_repository(tmp_path, source):
+async def test_the_project_checkout_imports_the_repository_that_it_needs(tmp_path, source):
     project = Project(tmp_path, repository=str(source))
+
+    await handlers.ensure_project_checkout(project.place)
+
+    assert (project.place.checkout("project") / "app.py").exists()
+
+
+async def test_the_project_checkout_is_empty_until_there_is_a_repository(tmp_path):
+    project = Project(tmp_path)
     await handlers.ensure_project_checkout(project.place)
     checkout = project.place.checkout("project")
     assert list(checkout.iterdir()) == []

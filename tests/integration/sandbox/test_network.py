@@ -63,6 +63,17 @@ async def test_a_dependency_installs_after_the_grant_and_only_in_its_checkout(
     assert not project.networks()
 
 
+async def test_checkouts_share_their_download_cache(broker):
+    project = await broker.running(images.PYTHON)
+    await project.output("mkdir ../one ../two")
+
+    await project.output(
+        'mkdir -p "$(pip cache dir)"; echo kept > "$(pip cache dir)/a"', checkout="one"
+    )
+
+    assert await project.output('cat "$(pip cache dir)/a"', checkout="two") == "kept\n"
+
+
 async def test_discarding_a_checkout_ends_its_processes_and_its_environment(broker):
     project = await broker.running()
     await project.output("mkdir ../task; sleep 700 &")

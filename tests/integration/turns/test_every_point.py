@@ -9,6 +9,7 @@ import pytest
 
 from crewdock_contracts.effects import Outcome
 from crewdock_contracts.subjects import REPORT_OUTCOME
+from crewdock_engine.turns.history import History
 from crewdock_runtime.bus import Bus
 from tests.integration.turns.talk import (
     DONE,
@@ -186,6 +187,19 @@ async def test_a_completed_step_makes_up_for_earlier_deaths(bare_crew, start_eng
     assert await say(session) == "completed"
 
     assert await column(session, "agent.error", "reason") == ["turn_interrupted"] * 3
+
+
+async def test_a_bug_in_the_engine_ends_the_turn_aloud(bare_crew, start_engine, monkeypatch):
+    await start_engine()
+    session = await bare_crew.session()
+    monkeypatch.setattr(History, "messages", lambda *_: 1 / 0)
+
+    assert await say(session) == "failed"
+
+    [error] = await session.events("agent.error", reason="internal", origin="code")
+    assert "ZeroDivisionError" in error["payload"]["message"]
+    monkeypatch.undo()
+    assert await say(session) == "completed"
 
 
 async def test_an_outcome_that_is_reported_again_changes_nothing(bare_crew):

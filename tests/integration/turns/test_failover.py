@@ -105,6 +105,21 @@ async def test_an_engine_that_shuts_down_hands_its_turn_over_without_an_error(ba
     assert leaving.popen.returncode == 0
 
 
+async def test_three_shutdowns_in_one_step_do_not_close_the_turn(bare_crew, engines):
+    calls = [bare_crew.model.hold("architect") for _ in range(3)]
+    session = await bare_crew.session()
+    ok(await session.send("architect"))
+
+    for call in calls:
+        await call.reached.wait()
+        leaving = await holder(engines)
+        await leaving.terminate()
+        await leaving.start()
+
+    assert (await session.until_done("architect"))["payload"] == {"outcome": "completed"}
+    assert await session.events("agent.error") == []
+
+
 async def test_a_restart_during_an_approval_changes_no_request(bare_crew, engines):
     async def suspended():
         bare_crew.model.script("dev-lead", Reply("A plan.", [READ, PLAN], reasoning="Hm."))
