@@ -6,7 +6,7 @@ import sys
 
 import uvloop
 
-from bench import load, sandbox, steps
+from bench import deadlines, load, sandbox, steps
 from bench.rig import rig
 from bench.table import HEADING
 
@@ -22,6 +22,8 @@ MEASURES = {
         load.log,
         load.flat,
         load.waiting,
+        deadlines.stop,
+        deadlines.takeover,
     )
 }
 

@@ -14,6 +14,8 @@ from crewdock_cli.scripted.server import ScriptedServer
 def answer(asked):
     if asked.last_user_text == WAIT:
         return Hold()
+    if asked.agent == "dev-app":
+        return Call("terminal", {"command": "echo begun; sleep 600 & sleep 600"})
     if asked.agent != "architect" or asked.last_user_text == ANSWER or asked.steps >= STEPS - 1:
         return "Done."
     return Call("look_up", {"page": asked.steps})

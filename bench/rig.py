@@ -52,7 +52,7 @@ class DirectPostgres(PostgresServer):
         options = f"-c listen_addresses={self.host} -c port={self.port}"
         return super().describe().with_command(options).with_kwargs(network_mode="host")
 
-    def publish(self):
+    def expose(self):
         pass
 
 
@@ -70,7 +70,7 @@ class BenchStack(Stack):
 
     def memory_mb(self):
         """The resident sets of the four services, added up. Shared pages count each time."""
-        pids = ",".join(str(process.popen.pid) for process in self.processes)
+        pids = ",".join(str(process.popen.pid) for process in self.processes if process.alive)
         sizes_kib = subprocess.check_output(["ps", "-o", "rss=", "-p", pids], text=True).split()
         return sum(map(int, sizes_kib)) * 1024 / 1e6
 
