@@ -1,7 +1,8 @@
 """Claiming a lease, renewing it, and checking that it still holds."""
 
 import contextlib
-from collections.abc import AsyncIterator
+from collections import defaultdict
+from collections.abc import AsyncIterator, Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -86,17 +87,23 @@ def _model_for(agent: str, models: dict[str, str]) -> str | None:
 
 async def renew(api: Api, heartbeat: Heartbeat) -> Lost:
     """A turn that another transaction has locked is left for the next beat."""
-    pairs = [(lease.turn_id, lease.fence) for lease in heartbeat.leases]
-    held = sa.select(TurnRow.id).where(sa.tuple_(TurnRow.id, TurnRow.fence).in_(pairs))
-    renewal = (
-        sa.update(TurnRow)
-        .where(TurnRow.id.in_(held.with_for_update(skip_locked=True)))
-        .values(deadline=now() + timedelta(seconds=api.settings.lease_seconds))
-    )
+    free = _still_held(heartbeat.leases).with_for_update(skip_locked=True)
+    until = now() + timedelta(seconds=api.settings.lease_seconds)
+    renewal = _turns.update().where(_turns.c.id.in_(free)).values(deadline=until)
     async with api.transaction() as tx:
-        await tx.sql.execute(renewal, execution_options={"synchronize_session": False})
-        kept = set(await tx.all(held))
-    return Lost(leases=[lease for lease in heartbeat.leases if lease.turn_id not in kept])
+        kept = set(await tx.sql.scalars(renewal.returning(_turns.c.id)))
+        if others := [lease for lease in heartbeat.leases if lease.turn_id not in kept]:
+            kept.update(await tx.all(_still_held(others)))
+    return Lost(leases=[lease for lease in others if lease.turn_id not in kept])
+
+
+def _still_held(leases: Sequence[Lease]) -> sa.Select[str]:
+    """Most leases share a fence. Postgres plans a list of ids far faster than one of pairs."""
+    by_fence = defaultdict(list)
+    for lease in leases:
+        by_fence[lease.fence].append(lease.turn_id)
+    matches = [(TurnRow.fence == fence) & TurnRow.id.in_(ids) for fence, ids in by_fence.items()]
+    return sa.select(TurnRow.id).where(sa.or_(sa.false(), *matches))
 
 
 async def held(reader: Reader, lease: Lease) -> TurnRow:
