@@ -28,9 +28,9 @@ def _per_step(measure, pairs):
 
 
 async def short(rig):
-    sessions = await _conversations(rig, await rig.project(), 18)
+    sessions = await _conversations(rig, await rig.project(), 65)
     pairs = [await _both(rig, session) for session in sessions]
-    yield _per_step("A step, in a turn of 14", pairs[3:])
+    yield _per_step("A step, in a turn of 14", pairs[5:])
 
 
 async def long(rig):
@@ -42,6 +42,6 @@ async def long(rig):
 
 async def many(rig):
     project = await rig.project()
-    pairs = [await _both(rig, *await _conversations(rig, project, AT_ONCE)) for _ in range(3)]
+    pairs = [await _both(rig, *await _conversations(rig, project, AT_ONCE)) for _ in range(5)]
     ours, theirs = (AT_ONCE * STEPS / median(times) for times in zip(*pairs, strict=True))
     yield Row("Steps a second, 50 turns at once", ours, theirs, "/s", "LangGraph", 1.5, True)
