@@ -5,6 +5,7 @@ import re
 from pydantic import ValidationError
 
 from crewdock_contracts.errors import Refusal
+from crewdock_contracts.wording import cause_of
 
 
 class CannotContinue(Exception):
@@ -34,7 +35,7 @@ def _invalid(error: ValidationError) -> str:
         name, *inside = [str(step) for step in problem["loc"]] or [error.title]
         if problem["loc"] and error.title.endswith("Settings"):
             name = _variable(name)
-        lines.append(f"{'.'.join([name, *inside])}: {problem['msg'].removeprefix('Value error, ')}")
+        lines.append(f"{'.'.join([name, *inside])}: {cause_of(problem)}")
     return "; ".join(lines)
 
 

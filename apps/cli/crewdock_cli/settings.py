@@ -1,16 +1,20 @@
 """The CLI's own settings, and where it finds a running installation."""
 
 from pathlib import Path
+from typing import Annotated
 
 from pydantic import Field, HttpUrl
 
 from crewdock_cli.errors import CannotContinue
+from crewdock_contracts.wording import reads_as
 from crewdock_runtime.settings import DatabaseSettings
+
+Token = Annotated[str, Field(pattern=r"^[!-~]+$"), reads_as("plain ASCII with no spaces")]
 
 
 class CliSettings(DatabaseSettings):
     url: HttpUrl | None = None
-    token: str | None = Field(None, pattern=r"^[!-~]+$")
+    token: Token | None = None
     owner_token: str | None = None
     model: str | None = None
     nats_image: str = "nats:2.11-alpine"

@@ -12,6 +12,7 @@ from crewdock_contracts.actions import InfraFile, Terminal, WriteFile
 from crewdock_contracts.architecture import Image, Resources
 from crewdock_contracts.base import Input, Message, Mode
 from crewdock_contracts.evidence import Check, Suite
+from crewdock_contracts.wording import reads_as
 
 PROJECT_CHECKOUT = "project"
 
@@ -22,8 +23,14 @@ class Forge(Input):
     """Where pull requests go. The token is the broker's, set for this host."""
 
     kind: Literal["github", "gitea"]
-    url: str = Field(pattern=r"^https?://[^\s@?#]+$", description="Such as https://github.com.")
-    repository: str = Field(pattern=r"^[\w.-]+/[\w.-]+$", description="owner/name")
+    url: Annotated[
+        str,
+        Field(pattern=r"^https?://[^\s@?#]+$", description="Such as https://github.com."),
+        reads_as("an address such as https://github.com, with no credentials or query"),
+    ]
+    repository: Annotated[
+        str, Field(pattern=r"^[\w.-]+/[\w.-]+$", description="owner/name"), reads_as("owner/name")
+    ]
 
 
 class Site(Message):

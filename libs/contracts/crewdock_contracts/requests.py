@@ -8,8 +8,13 @@ from crewdock_contracts.base import Input, Mode
 from crewdock_contracts.effects import Forge
 from crewdock_contracts.limits import Command, FilePath, MessageText, Title
 from crewdock_contracts.policy import ActionType, Permissions, Role
+from crewdock_contracts.wording import reads_as
 
-ModelName = Annotated[str, Field(pattern=r"^[a-z0-9-]+:\S+$", max_length=200)]
+ModelName = Annotated[
+    str,
+    Field(pattern=r"^[a-z0-9-]+:\S+$", max_length=200),
+    reads_as("provider:name, such as ollama:qwen3"),
+]
 Budget = Annotated[float, Field(ge=0)]
 AgentCap = Annotated[int, Field(ge=1, le=100)]
 

@@ -9,6 +9,7 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from crewdock_contracts.limits import JSON_DEPTH, code_for
+from crewdock_contracts.wording import cause_of
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -42,7 +43,7 @@ def describe(error: ValidationError, model: type[BaseModel] | None = None) -> st
     problems = error.errors(include_url=False, include_input=False)
     lines = []
     for problem in problems[:_MAX_PROBLEMS]:
-        path, text = _path(problem["loc"]), problem["msg"].removeprefix("Value error, ")
+        path, text = _path(problem["loc"]), cause_of(problem)
         if problem["type"] == "extra_forbidden":
             text = "unknown key" + (_suggestion(problem["loc"], model) if model else "")
         elif problem["type"] == "missing":

@@ -4,6 +4,8 @@ import asyncio
 import hashlib
 import json
 
+import pytest
+
 from crewdock_contracts.limits import KIB, MIB
 from tests.integration.delivery.work import pull_request, ready
 from tests.support.crew import module, ok, refusal
@@ -161,3 +163,23 @@ async def test_nul_and_lone_surrogates_are_stored_wherever_text_is(crew_on_both)
         assert await project.items(path)
     assert (await project.get("/architecture"))["modules"][0]["stack"].endswith("half \ufffd end")
     assert refusal(await crew.http.get("/projects/%00")) == (404, "not_found")
+
+
+FORGE = {"kind": "gitea", "url": "https://forge.example", "repository": "team/shop"}
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"models": {"*": "qwen3"}}, "models.*: must be provider:name"),
+        ({"forge": FORGE | {"repository": "shop"}}, "forge.repository: must be owner/name"),
+        ({"forge": FORGE | {"url": "forge.example"}}, "forge.url: must be an address such as"),
+    ],
+)
+async def test_text_of_the_wrong_shape_is_told_the_right_one(crew, settings, cause):
+    body = {"name": "Shop", "mode": "container", **settings}
+
+    answer = await crew.http.post("/projects", json=body)
+
+    assert answer.json()["code"] == "invalid"
+    assert answer.json()["detail"].startswith(cause)

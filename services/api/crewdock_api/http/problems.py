@@ -12,6 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from crewdock_contracts.errors import Refusal, Unavailable
 from crewdock_contracts.limits import code_for
+from crewdock_contracts.wording import cause_of
 from crewdock_runtime.text import cap
 
 PROBLEM_JSON = "application/problem+json"
@@ -67,7 +68,7 @@ def _refusal(error: Exception) -> Refusal:
 
 def _invalid(errors: Sequence[Any]) -> Refusal:
     lines = [
-        f"{'.'.join(map(str, error['loc'][1:] or error['loc']))}: {error['msg']}"
+        f"{'.'.join(map(str, error['loc'][1:] or error['loc']))}: {cause_of(error)}"
         for error in errors[:20]
     ]
     return Refusal(code_for(errors), cap("\n".join(lines), 8192))
