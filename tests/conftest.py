@@ -10,6 +10,7 @@ pytest_plugins = [
     "tests.support.nats",
     "tests.support.postgres",
     "tests.support.registry",
+    "tests.support.runner",
 ]
 
 # The same examples on every run, however busy the machine is.

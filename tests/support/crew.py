@@ -200,11 +200,15 @@ class Crew:
             folder = make_repository(self._folder / f"repository-{len(self._projects)}", files)
             settings["repository"] = str(folder)
         body = {"name": "Test", "mode": "container", "models": {"*": self.model.name}, **settings}
-        project = Project(self.http, ok(await self.http.post("/projects", json=body))["id"])
-        self._projects.append(project)
+        project = self.adopt(ok(await self.http.post("/projects", json=body))["id"])
         if modules := modules or [module(name, image) for name, image in (routing or {}).items()]:
             await project.put("/architecture", modules=modules, network=network)
         return project
+
+    def adopt(self, project_id):
+        """The project is deleted when the test ends."""
+        self._projects.append(Project(self.http, project_id))
+        return self._projects[-1]
 
     async def session(self, **project):
         return await (await self.project(**project)).session()

@@ -4,6 +4,7 @@ import re
 
 from playwright.async_api import expect
 
+from tests.integration.delivery.work import FILES, infra_files, pull_request
 from tests.support.crew import module
 from tests.support.images import BUSYBOX
 from tests.support.model import Call
@@ -139,3 +140,21 @@ async def test_a_blocked_task_says_why_and_can_be_retried_or_cancelled(crew, tab
     await tab.button("Cancel task").click()
 
     await session.until("task.status", status="cancelled")
+
+
+async def test_a_waived_gate_stays_in_the_evidence_with_its_reason(crew, tab):
+    crew.model.answers(lambda asked: infra_files({"Dockerfile": "FORM busybox:1.36\n"}))
+    session = await crew.session(files=FILES, modules=[module("app", image=None)])
+    await session.accept("infra")
+    request = await pull_request(session, "infra", "blocked")
+    await tab.open(f"{session.project.path}/pulls/{request.id}")
+    await expect(tab.text("the gate still fails")).to_be_visible()
+    await tab.inspect("pull-request-blocked")
+
+    await tab.button("Waive gate…").click()
+    await tab.field("Reason").fill("We build it another way.")
+    await tab.button("Waive").click()
+
+    await expect(tab.card("Evidence")).to_contain_text("We build it another way.")
+    await tab.inspect("pull-request-waived")
+    assert (await request.get())["status"] == "open"

@@ -1,8 +1,6 @@
 """`crewdock runner` as a real process, against the real services. The model is scripted."""
 
 import asyncio
-import os
-import sys
 
 import pytest
 from websockets.asyncio.client import connect
@@ -17,50 +15,9 @@ from tests.support.model import Call
 from tests.support.waiting import eventually
 
 
-class Runner:
-    def __init__(self, process):
-        self.process = process
-
-    async def says(self, text):
-        said = ""
-        async with asyncio.timeout(90):
-            while text not in " ".join(said.split()):
-                line = await self.process.stdout.readline()
-                assert line, f"The runner ended before saying {text!r}:\n{said}"
-                said += line.decode()
-
-    async def stop(self):
-        if self.process.returncode is None:
-            self.process.terminate()
-        return await self.process.wait()
-
-
 @pytest.fixture
 def folder(tmp_path):
     return make_repository(tmp_path / "shop", FILES)
-
-
-@pytest.fixture
-async def launch(tmp_path, docker_client):
-    runners = []
-
-    async def launch(url, token, folder):
-        settings = {"CREWDOCK_RUNNER_TOKEN": token, "CREWDOCK_DATA_DIR": str(tmp_path / "runner")}
-        process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-um", "crewdock_cli", "runner", "--url", url, folder),
-            env=os.environ | settings,
-            stdout=asyncio.subprocess.PIPE,
-            stderr=asyncio.subprocess.STDOUT,
-        )
-        runners.append(Runner(process))
-        return runners[-1]
-
-    yield launch
-    for runner in runners:
-        await runner.stop()
-    for container in docker_client.api.containers(all=True):
-        if any(mount.get("Source", "").startswith(f"{tmp_path}/") for mount in container["Mounts"]):
-            docker_client.api.remove_container(container["Id"], force=True)
 
 
 async def runner_project(crew):
@@ -77,10 +34,10 @@ async def dial(url, token, folder="/shop"):
 
 
 async def test_the_chain_delivers_through_a_runner_once_a_person_approves(
-    crew, launch, folder, docker_client
+    crew, launch_runner, folder, docker_client
 ):
     session, token = await runner_project(crew)
-    runner = await launch(crew.stack.url, token["token"], folder)
+    runner = await launch_runner(crew.stack.url, token["token"], folder)
     await runner.says("Connected")
     crew.model.script("infra", Call("container_start_via_runner", {}))
 
@@ -98,13 +55,13 @@ async def test_the_chain_delivers_through_a_runner_once_a_person_approves(
 
 
 async def test_a_command_runs_once_through_a_dropped_connection_and_an_api_restart(
-    private_crew, launch, folder
+    private_crew, launch_runner, folder
 ):
     crew = await private_crew(engine=0, broker=0)
     session, token = await runner_project(crew)
     checkout = folder / ".crewdock" / session.project.id / "workspace/project"
     async with Proxy(int(crew.stack.api.environment["CREWDOCK_PORT"])) as proxy:
-        runner = await launch(f"http://{proxy.address}", token["token"], folder)
+        runner = await launch_runner(f"http://{proxy.address}", token["token"], folder)
         await runner.says("Connected")
         await session.project.post("/repository")
         await press(session, "start")
@@ -130,10 +87,10 @@ async def test_a_command_runs_once_through_a_dropped_connection_and_an_api_resta
     assert not crew.stack.errors()
 
 
-async def test_a_wrong_or_revoked_token_ends_the_runner_with_a_reason(crew, launch, folder):
+async def test_a_wrong_or_revoked_token_ends_the_runner_with_a_reason(crew, launch_runner, folder):
     _, token = await runner_project(crew)
-    not_for_runners = await launch(crew.stack.url, crew.stack.token, folder)
-    runner = await launch(crew.stack.url, token["token"], folder)
+    not_for_runners = await launch_runner(crew.stack.url, crew.stack.token, folder)
+    runner = await launch_runner(crew.stack.url, token["token"], folder)
     await runner.says("Connected")
 
     ok(await crew.http.delete(f"/tokens/{token['id']}"))
@@ -143,12 +100,14 @@ async def test_a_wrong_or_revoked_token_ends_the_runner_with_a_reason(crew, laun
         assert await each.process.wait() == 1
 
 
-async def test_a_second_runner_waits_for_the_first_and_keeps_to_the_folder(crew, launch, folder):
+async def test_a_second_runner_waits_for_the_first_and_keeps_to_the_folder(
+    crew, launch_runner, folder
+):
     session, token = await runner_project(crew)
-    first = await launch(crew.stack.url, token["token"], folder)
+    first = await launch_runner(crew.stack.url, token["token"], folder)
     await first.says("Connected")
     ok(await session.project.post("/repository"))
-    second = await launch(crew.stack.url, token["token"], folder.parent)
+    second = await launch_runner(crew.stack.url, token["token"], folder.parent)
     await second.says("Another runner is connected")
 
     await first.stop()

@@ -1,0 +1,36 @@
+"""What the pages show while work is under way. The model is scripted."""
+
+from playwright.async_api import expect
+
+from tests.integration.delivery.work import ready
+from tests.integration.start.kickoff import stalled_pull
+from tests.support.model import Call
+
+
+async def test_a_pull_shows_until_the_container_runs(crew, tab, registry):
+    async with stalled_pull(registry) as (image, release):
+        session = await crew.session(routing={"app": image}, name="Slow shop")
+        await tab.open("/containers")
+        pull = tab.card("Slow shop").get_by_role("progressbar", name="Image pull")
+
+        await session.accept("infra")
+
+        await expect(pull).to_be_visible()
+        await tab.inspect("containers-pull")
+        release.set()
+        await session.project.until_container("running")
+        await expect(pull).to_have_count(0)
+
+
+async def test_a_commands_output_shows_before_it_ends(crew, tab):
+    ticks = Call("terminal", {"command": "while sleep 0.2; do echo tick-$((6 * 7)); done"})
+    crew.model.script("dev-app", ticks)
+    session = await ready(crew)
+    await tab.open(session.project.path + session.path)
+
+    await session.plan(("Tick", "app"))
+
+    await expect(tab.thread).to_contain_text("tick-42")
+    await tab.inspect("session-live-output")
+    assert await session.events("action.ended", action_type="terminal") == []
+    await session.stop("dev-app")
