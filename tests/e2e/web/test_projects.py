@@ -47,6 +47,7 @@ async def test_a_runner_joins_with_the_pages_token_and_starts_the_container(
     await tab.open("/containers")
     card = tab.card("Runner shop")
     await expect(tab.button("Start", card)).to_be_disabled()
+    await expect(card.get_by_text("No runner has confirmed")).to_have_count(1)
     await tab.inspect("containers-no-runner")
 
     await tab.open(f"{project.path}/settings")

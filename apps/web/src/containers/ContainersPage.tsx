@@ -30,6 +30,7 @@ function Controls({ container: { project_id, unavailable } }: Props) {
     if (result?.error) throw new ActionFailed(String(result.error));
   };
   const barred = VERBS.filter(([verb]) => unavailable[verb]);
+  const reasons = new Set(barred.map(([verb]) => unavailable[verb]));
   return (
     <div className="stack tight">
       <div className="row">
@@ -51,9 +52,13 @@ function Controls({ container: { project_id, unavailable } }: Props) {
           open={barred.length === VERBS.length}
           summary="Why some buttons are off"
         >
-          <Facts
-            of={Object.fromEntries(barred.map(([verb, label]) => [label, unavailable[verb]]))}
-          />
+          {reasons.size === 1 ? (
+            <p>{[...reasons]}</p>
+          ) : (
+            <Facts
+              of={Object.fromEntries(barred.map(([verb, label]) => [label, unavailable[verb]]))}
+            />
+          )}
         </Fold>
       )}
     </div>

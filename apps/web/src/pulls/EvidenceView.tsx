@@ -27,7 +27,8 @@ export function Checks({ report }: { report: GateReport }) {
       summary={
         <>
           <span className="grow">
-            {sentence(name)} <span className="muted">{subject}</span>
+            {sentence(name)}{" "}
+            {subject !== sentence(name) && <span className="muted">{subject}</span>}
           </span>
           <StatusBadge status={status} />
         </>
