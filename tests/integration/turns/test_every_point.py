@@ -9,6 +9,7 @@ import pytest
 
 from crewdock_contracts.effects import Outcome
 from crewdock_contracts.subjects import REPORT_OUTCOME
+from crewdock_engine.turns import journal
 from crewdock_engine.turns.history import History
 from crewdock_runtime.bus import Bus
 from tests.integration.turns.talk import (
@@ -128,10 +129,11 @@ async def stop_before(write, work, session, bus):
 
 
 async def kill_before(write, work, session, bus):
-    bus.trap(session, write, deadly=True)
+    trap = bus.trap(session, write, deadly=True)
     await work.begin(session)
     await bus.ending[session.id].wait()  # Polling for all of them would swamp a slow machine.
     await session.until("agent.done", work.agent, outcome="completed")
+    assert trap.sprung.is_set(), f"The turn ended before write {write}."
     assert set(await column(session, "agent.error", "reason")) == {"turn_interrupted"}
     await work.assert_each_effect_ran_once(session)
     await assert_settled(session, work.agent)
@@ -142,8 +144,10 @@ async def kill_before(write, work, session, bus):
 )
 @pytest.mark.timeout(900)
 async def test_a_turn_survives_stop_or_death_between_any_two_writes(
-    bare_crew, start_engine, kind, provider
+    bare_crew, start_engine, monkeypatch, kind, provider
 ):
+    # A slow query adds a write. With every query counted as slow, each run has the same writes.
+    monkeypatch.setattr(journal, "UNSENT_S", 0)
     bus, work = await start_engine(provider), kind(bare_crew)
     bare_crew.model.answers(answer)
     writes = bus.writes[(await undisturbed(work)).id]
