@@ -183,3 +183,22 @@ async def test_text_of_the_wrong_shape_is_told_the_right_one(crew, settings, cau
 
     assert answer.json()["code"] == "invalid"
     assert answer.json()["detail"].startswith(cause)
+
+
+async def test_a_message_whose_sender_leaves_halfway_is_not_stored(crew):
+    session = await crew.session()
+    errors_before = crew.stack.errors()
+
+    async def cut_off():
+        yield b'{"agent": "architect", "text": "Half."}'
+        raise ConnectionAbortedError
+
+    with pytest.raises(ConnectionAbortedError):
+        await crew.http.post(f"{session.path}/messages", content=cut_off(), headers=JSON)
+    ok(await session.send("architect", "Whole."))
+    await session.until_done("architect")
+
+    assert [event["payload"]["text"] for event in await session.events("user.message")] == [
+        "Whole."
+    ]
+    assert crew.stack.errors() == errors_before

@@ -7,9 +7,11 @@ import pytest
 import sqlalchemy as sa
 
 from crewdock_api.projects.service import create
+from crewdock_api.record.database import Database
 from crewdock_api.record.tables import EventRow, SessionRow
 from crewdock_api.sessions.service import open_session
 from crewdock_contracts.base import Actor
+from crewdock_contracts.errors import Unavailable
 from crewdock_contracts.events import AgentNote
 from crewdock_contracts.requests import CreateProject, OpenSession
 from crewdock_contracts.subjects import TURN_READY
@@ -113,3 +115,19 @@ async def test_a_transaction_that_fails_logs_and_sends_nothing(replicas, failure
     await followed_up.wait()
     assert await log_of(api, session_id) == [(1, "kept")]
     assert await outbox_bodies(api) == [{"turn_id": "kept"}]
+
+
+async def test_a_write_that_waits_too_long_is_turned_away_and_the_next_works(
+    database_url, monkeypatch
+):
+    monkeypatch.setattr("crewdock_runtime.database.QUEUE_SECONDS", 2)
+    monkeypatch.setattr("crewdock_api.record.database.QUEUE_SECONDS", 2)
+    database, one = Database(database_url, pool_size=1), sa.select(1)
+
+    async with database.writing() as holder:
+        await holder.execute(one)
+        with pytest.raises(Unavailable, match="database"):
+            await database.run(one, {})
+
+    assert await database.run(one, {}) == [(1,)]
+    await database.engine.dispose()
