@@ -1,7 +1,6 @@
 """On a person's own machine the server starts nothing by itself. The model is scripted."""
 
 from crewdock_contracts.runner import runner_id
-from tests.integration.sandbox.test_runner import launch  # noqa: F401
 from tests.integration.start.kickoff import (
     VIA_RUNNER,
     kick_off,
@@ -25,7 +24,9 @@ async def until_runner(crew, project, present):
     await eventually(reached, "the runner to come or go")
 
 
-async def test_each_obstacle_is_named_in_turn_and_then_a_person_decides(crew, launch, tmp_path):  # noqa: F811
+async def test_each_obstacle_is_named_in_turn_and_then_a_person_decides(
+    crew, launch_runner, tmp_path
+):
     session = await crew.session(mode="runner", routing={"a": PYTHON, "b": PYTHON, "c": BUSYBOX})
     project = session.project
     await kick_off(session)
@@ -45,7 +46,9 @@ async def test_each_obstacle_is_named_in_turn_and_then_a_person_decides(crew, la
     assert "never confirmed" in (await tell_infra(crew, session, VIA_RUNNER))[0]
 
     token = ok(await project.post("/runner-token"))["token"]
-    runner = await launch(crew.stack.url, token, make_repository(tmp_path / "own", {"a": "a\n"}))
+    runner = await launch_runner(
+        crew.stack.url, token, make_repository(tmp_path / "own", {"a": "a\n"})
+    )
     await until_runner(crew, project, present=True)
     assert await starts(session) == []
     assert "Pending" in (await tell_infra(crew, session, VIA_RUNNER))[0]
