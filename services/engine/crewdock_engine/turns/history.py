@@ -86,7 +86,7 @@ class History:
         self.replies: list[Exchange] = []
         self.steps = 0
         self.is_briefed = False
-        self._facts: list[tuple[Payload, bool]] = []
+        self._facts: list[Payload] = []
         self._exchange_of: dict[str, Exchange] = {}
 
     @classmethod
@@ -116,11 +116,12 @@ class History:
                 self.items.append(Said(payload.text, seq))
             case events.AgentBriefed():
                 self._add_briefing(payload, seq)
-        self._facts.append((payload, this_turn))
+        if this_turn:
+            self._facts.append(payload)
 
-    def facts(self, kind: type[Fact], *, this_turn: bool = True) -> list[Fact]:
-        """The payloads of one type: of the present turn, or else of those before it."""
-        return [fact for fact, ours in self._facts if ours == this_turn and isinstance(fact, kind)]
+    def facts(self, kind: type[Fact]) -> list[Fact]:
+        """The present turn's payloads of one type."""
+        return [fact for fact in self._facts if isinstance(fact, kind)]
 
     @property
     def characters(self) -> int:
@@ -168,7 +169,8 @@ class History:
 
     def _pin(self, briefed: events.AgentBriefed, this_turn: bool) -> None:
         self.opening = [Said(briefed.text, 0, is_briefing=True)]
-        self._facts.append((briefed, this_turn))
+        if this_turn:
+            self._facts.append(briefed)
 
     def _summarise(self, compacted: events.HistoryCompacted, this_turn: bool) -> None:
         self.opening.append(Said(f"{SUMMARY_HEADING}\n\n{compacted.summary}", 0))
