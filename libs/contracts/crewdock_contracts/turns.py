@@ -203,6 +203,8 @@ class TextDelta(Message):
     session_id: str
     agent: str
     thread: str
+    turn_id: str
+    """Deltas travel apart from stored events, so they can overtake the end of the turn before."""
     stream_id: str
     """One for each attempt at a model call. A new one replaces what the last one showed."""
     offset: int

@@ -42,6 +42,11 @@ class Tab:
     async def open(self, path):
         await self.page.goto(self.origin + path)
 
+    async def follow(self, path):
+        """Opens a session and waits for its stream. What is live before that is not sent again."""
+        async with self.page.expect_response("**/events/stream?*"):
+            await self.open(path)
+
     def button(self, name, within=None):
         return (within or self.page).get_by_role("button", name=name, exact=True)
 

@@ -16,7 +16,7 @@ async def test_a_reload_and_an_api_restart_lose_and_repeat_nothing(private_crew,
     model.script("creative", "First reply.", Reply("Half a thought", fault="stall"))
     held = model.hold("product-owner", "Written while the api was away.")
     tab = await sign_in(crew)
-    await tab.open(session.path)
+    await tab.follow(session.path)
     await session.send("creative", "One.")
     await session.until_done("creative")
     await session.send("creative", "Two.")

@@ -157,6 +157,7 @@ async def test_text_streams_before_the_reply_has_ended(crew):
                     break
 
     assert await payloads(session, "agent.response") == []
+    assert delta["turn_id"] == (await session.until("turn.started"))["turn_id"]
 
 
 async def test_a_stream_that_keeps_reconnecting_misses_and_repeats_nothing(crew, busy):

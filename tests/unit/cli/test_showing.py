@@ -38,7 +38,9 @@ def test_a_model_cannot_pose_as_the_server(capsys):
 
 def test_a_stream_reads_the_same_wherever_it_is_cut():
     stored = event(AgentResponse(text="one\u2028line é"))
-    delta = TextDelta(session_id="s", agent="a", thread="a", stream_id="1", offset=0, text="hi")
+    delta = TextDelta(
+        session_id="s", agent="a", thread="a", turn_id="t", stream_id="1", offset=0, text="hi"
+    )
     stream = (
         f"retry: 1000\n\nevent: delta\ndata: {delta.model_dump_json()}\n\n: alive\n\n"
         f"event: newer\ndata: 1\n\nid: 1\ndata: {stored.model_dump_json()}\n\ndata: {{"

@@ -10,7 +10,7 @@ function events(...entries: Entry[]): Event[] {
   const about = {
     actor: { kind: "agent", id: "infra" },
     thread: "infra",
-    turn_id: null,
+    turn_id: "first",
     at: "",
   } as const;
   return entries.map(([type, payload], index) => ({ ...about, seq: index + 1, type, payload }));
@@ -20,10 +20,12 @@ const rows = (...entries: Entry[]) => fold(events(...entries), (agent) => agent)
 const call = (call_id: string, origin = "model"): Entry => ["tool.call", { call_id, origin }];
 const said = (text: string, origin = "model"): Entry => ["agent.response", { text, origin }];
 const proposed = (status: string): Entry => ["action.proposed", { action_id: "a", status }];
+const done: Entry = ["agent.done", { outcome: "stopped" }];
 const delta = (offset: number, text: string, stream_id = "s"): TextDelta => ({
   session_id: "",
   agent: "infra",
   thread: "infra",
+  turn_id: "first",
   stream_id,
   offset,
   text,
@@ -100,10 +102,19 @@ test("live text goes when it is stored, even if a delta comes late", () => {
   expect(unstored(withDelta(log, delta(3, " two")))).toEqual([]);
 });
 
-test("live text goes when its turn is stopped", () => {
-  const log = events(["agent.done", { outcome: "stopped" }]).reduce(
-    withEvent,
-    streamed(delta(0, "half")),
-  );
+test("live text goes when its turn is stopped, even if a delta comes late", () => {
+  const log = events(done).reduce(withEvent, streamed(delta(0, "half")));
   expect(unstored(log)).toEqual([]);
+  expect(unstored(withDelta(log, delta(4, " way")))).toEqual([]);
+});
+
+test("a subagent's live text goes with the turn that it is part of", () => {
+  const subagent = streamed({ ...delta(0, "half"), thread: "infra-workflows" });
+  expect(unstored(events(done).reduce(withEvent, subagent))).toEqual([]);
+});
+
+test("live text stays when the turn before it is heard of late, even with the same words", () => {
+  const ahead = streamed({ ...delta(0, "Again"), turn_id: "second" });
+  const log = events(said("Again, yes."), done).reduce(withEvent, ahead);
+  expect(unstored(log)).toMatchObject([{ text: "Again" }]);
 });

@@ -1,6 +1,6 @@
 import type { Event, KnownEvent, Progress, TextDelta } from "../api/types";
 
-type Stream = { id: string; agent: string; text: string; nextOffset: number };
+type Stream = { id: string; agent: string; turnId: string; text: string; nextOffset: number };
 
 /** A run of stored events without gaps, and what is live on top of it. */
 export type Log = {
@@ -24,10 +24,10 @@ function without<T>(record: Readonly<Record<string, T>>, key: string) {
 
 export function withEvent(log: Log, event: Event): Log {
   if (event.seq <= lastSeq(log)) return log;
-  const { type, payload, thread } = event as KnownEvent;
+  const { type, payload } = event as KnownEvent;
   return {
+    ...log,
     events: [...log.events, event],
-    streams: type === "agent.done" ? without(log.streams, thread ?? event.actor.id) : log.streams,
     progress: type === "action.ended" ? without(log.progress, payload.action_id) : log.progress,
   };
 }
@@ -45,6 +45,7 @@ export function withDelta(log: Log, delta: TextDelta): Log {
   const stream = {
     id: delta.stream_id,
     agent: delta.agent,
+    turnId: delta.turn_id,
     text: text + (delta.offset > nextOffset ? "…" : "") + delta.text,
     // Offsets count code points, and `length` counts UTF-16 units.
     nextOffset: delta.offset + [...delta.text].length,
@@ -58,12 +59,14 @@ export function withProgress(log: Log, news: Progress): Log {
   return { ...log, progress: { ...log.progress, [news.action_id]: { ...news, text } } };
 }
 
-/** Deltas and stored events travel apart, so the stored text may come before the last delta. */
+/** Deltas and stored events travel apart, so either may overtake the other. */
 export function unstored({ events, streams }: Log) {
   return Object.entries(streams)
     .map(([thread, stream]) => ({ thread, ...stream }))
-    .filter(({ thread, text }) => {
-      const stored = events.findLast(
+    .filter(({ thread, turnId, text }) => {
+      const ofTurn = events.filter((event) => event.turn_id === turnId);
+      if (ofTurn.some((event) => event.type === "agent.done")) return false;
+      const stored = ofTurn.findLast(
         (event) => event.type === "agent.response" && event.thread === thread,
       );
       return !String(stored?.payload.text ?? "").includes(text.split("…").at(-1)?.trim() ?? "");

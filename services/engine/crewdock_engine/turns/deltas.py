@@ -5,7 +5,7 @@ import secrets
 from typing import Self
 
 from crewdock_contracts.subjects import TEXT_DELTA
-from crewdock_contracts.turns import TextDelta
+from crewdock_contracts.turns import Lease, TextDelta
 from crewdock_runtime.link import Link
 from crewdock_runtime.text import clean, mask, unfinished_secret
 
@@ -20,9 +20,14 @@ def split_sendable(text: str) -> tuple[str, str]:
 
 
 class Deltas:
-    def __init__(self, link: Link, session_id: str, agent: str, thread: str) -> None:
+    def __init__(self, link: Link, lease: Lease, agent: str, thread: str) -> None:
         self._link = link
-        self._source = {"session_id": session_id, "agent": agent, "thread": thread}
+        self._source = {
+            "session_id": lease.session_id,
+            "turn_id": lease.turn_id,
+            "agent": agent,
+            "thread": thread,
+        }
         self._sending: asyncio.Task[None] | None = None
         self.restart()
 

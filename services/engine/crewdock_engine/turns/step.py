@@ -37,6 +37,6 @@ async def _ask_within_context(run: Run, agent: Agent) -> None:
 async def _ask(run: Run, agent: Agent) -> None:
     messages = run.history.messages(agent.system_prompt(run))
     tools = [tool.definition for tool in agent.tools]
-    async with Deltas(run.engine.link, run.turn.lease.session_id, run.agent, run.thread) as deltas:
+    async with Deltas(run.engine.link, run.turn.lease, run.agent, run.thread) as deltas:
         replied = await call_model(run, messages, tools, deltas)
     run.log(replied)
