@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from pydantic import Field
+from pydantic import Field, HttpUrl, SecretStr
 
+from crewdock_contracts import limits
 from crewdock_runtime.settings import Settings
 
 
@@ -14,3 +15,8 @@ class BrokerSettings(Settings):
     """How long a start waits for its image. The pull itself goes on."""
     container_sweep_seconds: float = Field(30, gt=0)
     """How often containers are looked at, in case Docker's event stream missed something."""
+    gate_timeout_seconds: int = Field(900, ge=1, le=limits.COMMAND_SECONDS)
+    """For each setup command and each test command."""
+    forge_url: HttpUrl | None = None
+    """The one origin that may see the token."""
+    forge_token: SecretStr = SecretStr("")

@@ -99,11 +99,21 @@ async def test_nats_runs_from_its_image_and_nothing_outlives_a_killed_up(
     )
 
 
-async def test_a_service_with_a_bad_setting_stops_up_with_the_variable_named(cli):
-    ended = await cli("up", "--port", 0, CREWDOCK_SWEEP_SECONDS="often")
+@pytest.mark.parametrize(
+    ("service", "name", "value"),
+    [
+        ("engine", "CREWDOCK_SWEEP_SECONDS", "often"),
+        ("broker", "CREWDOCK_GATE_TIMEOUT_SECONDS", "15m"),
+        ("broker", "CREWDOCK_FORGE_URL", "forge.example"),
+    ],
+)
+async def test_a_service_with_a_bad_setting_stops_up_with_the_variable_named(
+    cli, service, name, value
+):
+    ended = await cli("up", "--port", 0, **{name: value})
 
     assert ended.code == 1
-    assert "engine did not start: CREWDOCK_SWEEP_SECONDS: " in ended.output
+    assert f"{service} did not start: {name}: " in ended.output
 
 
 async def test_up_uses_the_database_and_the_bus_that_it_is_given(cli, postgres_url, private_nats):

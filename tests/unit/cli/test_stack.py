@@ -1,7 +1,6 @@
 import pytest
 
 from crewdock_api.settings import ApiSettings
-from crewdock_broker.forge.credentials import ForgeSettings
 from crewdock_broker.settings import BrokerSettings
 from crewdock_cli.errors import CannotContinue
 from crewdock_cli.stack.children import next_backoff_s
@@ -41,7 +40,6 @@ def test_a_variable_reaches_only_the_services_that_need_it(name, receivers):
         ("api", ApiSettings),
         ("engine", EngineSettings),
         ("broker", BrokerSettings),
-        ("broker", ForgeSettings),
         ("outbox-relay", RelaySettings),
     ],
 )

@@ -2,17 +2,8 @@
 
 from urllib.parse import urlsplit
 
-from pydantic import SecretStr
-from pydantic_settings import BaseSettings, SettingsConfigDict
-
+from crewdock_broker.settings import BrokerSettings
 from crewdock_runtime.text import hold_secret
-
-
-class ForgeSettings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="CREWDOCK_", env_ignore_empty=True)
-
-    forge_url: str = ""
-    forge_token: SecretStr = SecretStr("")
 
 
 def origin_of(url: str) -> str:
@@ -23,9 +14,10 @@ def origin_of(url: str) -> str:
 
 
 def token_for(url: str) -> str | None:
-    settings = ForgeSettings()
+    settings = BrokerSettings()
     token = settings.forge_token.get_secret_value().strip()
     hold_secret(token)
     # Parsers disagree about where the host of a URL with a backslash or a user ends.
     plain = not {"\\", "@"} & set(urlsplit(url).netloc)
-    return token if token and plain and origin_of(url) == origin_of(settings.forge_url) else None
+    trusted = settings.forge_url and origin_of(url) == origin_of(str(settings.forge_url))
+    return token if token and plain and trusted else None

@@ -4,9 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from pathlib import PurePosixPath
 
-from pydantic import Field
-from pydantic_settings import BaseSettings, SettingsConfigDict
-
+from crewdock_broker.settings import BrokerSettings
 from crewdock_broker.shell import EffectFailed, Shell
 from crewdock_contracts import limits
 from crewdock_contracts.effects import CommandResult
@@ -18,13 +16,6 @@ _NOT_CODE = re.compile(r"(?i)(^|/)(\.|readme|licen[cs]e|dockerfile|(docker-)?com
 _NO_FILES = "This module has no files yet, so this failure says nothing about it.\n\n"
 
 
-class GateSettings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="CREWDOCK_", env_ignore_empty=True)
-
-    gate_timeout_seconds: int = Field(900, ge=1, le=limits.COMMAND_SECONDS)
-    """For each setup command and each test command."""
-
-
 class _Commands:
     """Modules often share a command, which then runs once."""
 
@@ -32,7 +23,7 @@ class _Commands:
         self._shell = shell
         self._checkout = checkout
         self._empty = empty
-        self._timeout_s = GateSettings().gate_timeout_seconds
+        self._timeout_s = BrokerSettings().gate_timeout_seconds
         self._results: dict[str, CommandResult] = {}
 
     async def check(self, name: str, suite: Suite, command: str) -> Check:
