@@ -1,5 +1,7 @@
-"""Puts one outbox row on NATS."""
+"""Puts outbox rows on NATS."""
 
+import asyncio
+from collections.abc import Sequence
 from typing import Any
 
 from nats.js import api as jetstream
@@ -33,10 +35,18 @@ class Delivery:
             return "It is larger than the NATS server takes."
         return None
 
-    async def store(self, row: Row[Any]) -> None:
-        """Returns once JetStream has it. A repeat is dropped there by its id."""
+    async def store(self, rows: Sequence[Row[Any]]) -> None:
+        """Returns once JetStream has them, in order. A repeat is dropped there by its id."""
         if not self._declared:
             await self._declare()
+        await asyncio.gather(*map(self._store, rows))
+
+    async def publish(self, row: Row[Any]) -> None:
+        with span("outbox.send", row.headers):
+            subject = RELAYED[row.contract].subject()
+            await self._client.publish(subject, to_json(row.body), headers=trace_headers() or None)
+
+    async def _store(self, row: Row[Any]) -> None:
         with span("outbox.send", row.headers):
             headers = {**trace_headers(), "Nats-Msg-Id": row.id}
             try:
@@ -46,11 +56,6 @@ class Delivery:
             except NoStreamResponseError:
                 self._declared = False
                 raise
-
-    async def publish(self, row: Row[Any]) -> None:
-        with span("outbox.send", row.headers):
-            subject = RELAYED[row.contract].subject()
-            await self._client.publish(subject, to_json(row.body), headers=trace_headers() or None)
 
     async def _declare(self) -> None:
         await self._jetstream.add_stream(

@@ -88,7 +88,7 @@ class Relay:
 
     async def _at_least_once(self, connection: AsyncConnection, rows: Rows) -> None:
         if rows:
-            await asyncio.gather(*map(self._delivery.store, rows))
+            await self._delivery.store(rows)
             await _mark(connection, rows, "sent")
 
 

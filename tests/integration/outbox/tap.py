@@ -1,4 +1,4 @@
-"""Stands between a relay and a test's own NATS server, to end the relay in the middle of a send."""
+"""Stands between a relay and a test's own NATS server, to see what it sends or end it mid-send."""
 
 import asyncio
 import contextlib
@@ -8,6 +8,7 @@ class Tap:
     def __init__(self, nats):
         self._nats = nats
         self._trap = None
+        self.passed = bytearray()
 
     async def __aenter__(self):
         self._server = await asyncio.start_server(self._serve, "127.0.0.1", 0)
@@ -33,6 +34,7 @@ class Tap:
     async def _copy(self, reader, writer):
         with contextlib.closing(writer), contextlib.suppress(OSError):
             while chunk := await reader.read(2**20):
+                self.passed += chunk
                 writer.write(self._what_arrives(chunk))
                 await writer.drain()
 

@@ -120,6 +120,15 @@ async def test_a_backlog_leaves_in_order_without_waiting_for_the_next_poll(bench
     assert bench.received == [*names, "nudged"]
 
 
+async def test_a_backlog_declares_the_stream_once(bench):
+    await bench.add(TURN_READY, "a", "b", "c")
+
+    await bench.relay()
+
+    assert await bench.all_before_now(TURN_READY) == ["a", "b", "c"]
+    assert bench.tap.passed.count(b"PUB $JS.API.STREAM.CREATE.") == 1
+
+
 @either_delivery
 async def test_two_relays_deliver_each_row_once(bench, contract):
     relays, names = [await bench.relay() for _ in range(2)], [f"{n:03}" for n in range(200)]
