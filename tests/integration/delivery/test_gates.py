@@ -53,6 +53,19 @@ async def test_a_command_that_cannot_start_blocks_before_any_token_until_it_is_m
     await task_when(session, task_id, "merged")
 
 
+async def test_a_gate_finds_no_result_that_go_cached_in_an_earlier_gate(crew):
+    # Where Go keeps a pass. It reuses it when only a file that a test's subprocess reads changed.
+    cache = '"${GOCACHE:-$XDG_CACHE_HOME/go-build}"'
+    remembering = f"test -d {cache} || {{ sh check.sh && mkdir -p {cache}; }}"
+    session = await ready(crew, modules=[module("app", test_command=remembering)])
+    crew.model.script("dev-app", writes({"greet.sh": "true\n"}), Hold("Let me see."))
+
+    await session.plan(("Break it", "app"))
+
+    assert not (await session.until("gate.finished", stage="base"))["payload"]["failed"]
+    assert (await session.until("gate.finished", stage="task"))["payload"]["failed"]
+
+
 async def test_a_failed_setup_blocks_before_any_token_and_cannot_be_waived(crew):
     session = await ready(crew, modules=[APP | {"setup_command": "echo offline; false"}])
 

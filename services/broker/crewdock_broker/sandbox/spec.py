@@ -114,6 +114,8 @@ def environment_of(checkout: str) -> dict[str, str]:
         "NPM_CONFIG_CACHE": f"{_CACHE}/npm",
         "CARGO_HOME": f"{_CACHE}/cargo",
         "GOMODCACHE": f"{_CACHE}/go-mod",
+        # It also holds test results, which a gate must not take over from another commit.
+        "GOCACHE": f"{home}/.cache/go-build",
         # The system's packages are read-only, so pip falls back to the user base.
         "PIP_BREAK_SYSTEM_PACKAGES": "1",
         "PIP_DISABLE_PIP_VERSION_CHECK": "1",
