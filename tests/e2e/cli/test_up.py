@@ -1,5 +1,6 @@
 import asyncio
 import os
+import shlex
 import shutil
 import signal
 import stat
@@ -84,12 +85,15 @@ async def test_nats_runs_from_its_image_and_nothing_outlives_a_killed_up(
 ):
     programs = tmp_path / "programs"
     programs.mkdir()
-    for program in ("docker", "git"):
-        (programs / program).symlink_to(shutil.which(program))
+    (programs / "git").symlink_to(shutil.which("git"))
+    # The real client passes a signal on to the container most of the time. This one never does.
+    real = shlex.quote(shutil.which("docker"))
+    (programs / "docker").write_text(f'#!/bin/sh\n{real} "$@" <&0 &\nwait $!\n')
+    (programs / "docker").chmod(0o755)
     up = await cli.start("up", "--port", 0, PATH=str(programs), CREWDOCK_NATS_IMAGE=images.NATS)
     await up.until(f"(?s)NATS runs from the image {images.NATS}.*Crewdock is up")
     children = children_of(up)
-    [container] = [args.split()[-1] for args in children.values() if args.startswith("docker")]
+    [container] = [args.split()[-1] for args in children.values() if "docker start" in args]
     assert len(services_of(up)) == 4
 
     up.process.kill()

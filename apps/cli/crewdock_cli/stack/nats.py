@@ -21,6 +21,8 @@ INSTALL_HINT = (
     "Install nats-server (apt install nats-server, or brew install nats-server), "
     "start a Docker engine, or set CREWDOCK_NATS_URL."
 )
+# On SIGTERM, `docker start` may exit before it has passed the signal on to the container.
+_ATTACHED = """trap 'docker stop "$0" >/dev/null' TERM; docker start --attach "$0" & wait"""
 
 
 def nats_program() -> str | None:
@@ -72,7 +74,7 @@ class PrivateNats:
             *(self._image, "--config", "/crewdock.conf"),
         )
         self._docker("cp", str(self._config), f"{name}:/crewdock.conf")
-        return ["docker", "start", "--attach", name]
+        return ["/bin/sh", "-c", _ATTACHED, name]
 
     def _docker(self, *arguments: str, check: bool = True) -> None:
         if not shutil.which("docker"):
