@@ -1,6 +1,7 @@
 """MCP servers on the official SDK. The model is scripted."""
 
 import asyncio
+import contextlib
 import json
 import shlex
 import socket
@@ -10,6 +11,7 @@ from subprocess import DEVNULL
 
 import pytest
 
+from crewdock_contracts.limits import REQUEST_BODY_BYTES
 from crewdock_runtime import text
 from tests.inprocess.harness.sandbox import outside
 from tests.support.crew import ok, refusal
@@ -86,6 +88,23 @@ async def test_a_server_that_is_down_slow_or_awkward_costs_only_its_own_tools(cr
     assert "exited with code 3." in died
     assert "out of cheese" in died
     assert (flooded[:3], len(flooded) <= 32 * 1024) == ("xxx", True)
+
+
+@pytest.mark.slow
+async def test_a_remote_answer_is_not_read_past_the_limit(crew):
+    async def huge(reader, writer):
+        await reader.readuntil(b"\r\n\r\n")
+        writer.write(b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\n\r\n")
+        writer.write(b" " * (REQUEST_BODY_BYTES + 1))
+        with contextlib.closing(writer), contextlib.suppress(ConnectionError):
+            await reader.read()
+
+    async with await asyncio.start_server(huge, "127.0.0.1") as server:
+        url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/mcp"
+        await at_rest(await at_work(crew, [{"name": "huge", "url": url, "timeout_s": 30}]))
+
+    told = crew.model.requests[0].last_user_text
+    assert "server huge gives no tools. Its answer is over 8 MiB." in told
 
 
 @pytest.mark.slow

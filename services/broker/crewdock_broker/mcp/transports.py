@@ -12,7 +12,8 @@ from mcp.shared.message import SessionMessage
 from mcp.types import jsonrpc_message_adapter
 
 from crewdock_broker.shell import EffectFailed, Shell, Streams
-from crewdock_contracts.limits import REQUEST_BODY_BYTES
+from crewdock_contracts.limits import MIB, REQUEST_BODY_BYTES
+from crewdock_runtime.responses import watch_body
 
 _UNREAD_MESSAGES = 1000
 _KEEPING_ERRORS_APART = '2>"$HOME/.mcp-$$"; set -- $?; echo; tail -n 5 "$HOME/.mcp-$$"; exit $1'
@@ -22,11 +23,24 @@ TransportStreams = tuple[Any, Any]
 @contextlib.asynccontextmanager
 async def over_http(url: str, headers: Mapping[str, str]) -> AsyncIterator[TransportStreams]:
     """The SDK follows a redirect only within the origin, so the token goes nowhere else."""
-    async with (
-        httpx2.AsyncClient(headers=headers, timeout=httpx2.Timeout(30, read=None)) as http,
-        streamable_http_client(url, http_client=http) as streams,
-    ):
+    http = httpx2.AsyncClient(
+        headers={**headers, "Accept-Encoding": "identity"},
+        timeout=httpx2.Timeout(30, read=None),
+        event_hooks={"response": [_bound]},
+    )
+    async with http, streamable_http_client(url, http_client=http) as streams:
         yield streams
+
+
+async def _bound(response: httpx2.Response) -> None:
+    """The SDK limits each event of a stream, and reads any other answer whole."""
+    if not response.headers.get("content-type", "").lower().startswith("text/event-stream"):
+        watch_body(response, _require_within_limit)
+
+
+def _require_within_limit(size: int) -> None:
+    if size > REQUEST_BODY_BYTES:
+        raise EffectFailed(f"Its answer is over {REQUEST_BODY_BYTES // MIB} MiB.")
 
 
 @contextlib.asynccontextmanager

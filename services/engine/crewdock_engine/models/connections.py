@@ -3,9 +3,10 @@
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
 
 import httpx2
+
+from crewdock_runtime.responses import watch_body
 
 MAX_CONNECTIONS = 1000
 MAX_IDLE_CONNECTIONS = 100
@@ -39,20 +40,5 @@ async def watching_responses(on_bytes: Callable[[], None]) -> AsyncIterator[None
 async def _watch(response: httpx2.Response) -> None:
     if watcher := _watcher.get(None):
         stack, on_bytes = watcher
-        assert isinstance(response.stream, httpx2.AsyncByteStream)
-        response.stream = _Watched(response.stream, on_bytes)
+        watch_body(response, lambda _: on_bytes())
         stack.push_async_callback(response.aclose)
-
-
-@dataclass
-class _Watched(httpx2.AsyncByteStream):
-    stream: httpx2.AsyncByteStream
-    on_bytes: Callable[[], None]
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        async for chunk in self.stream:
-            self.on_bytes()
-            yield chunk
-
-    async def aclose(self) -> None:
-        await self.stream.aclose()
