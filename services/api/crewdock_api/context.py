@@ -1,9 +1,11 @@
 """What the edges, the sweeps and the follow-ups are handed. A transaction holds none of it."""
 
+import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Callable, Coroutine, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
+from weakref import WeakValueDictionary
 
 import sqlalchemy as sa
 
@@ -50,8 +52,8 @@ class Api:
     instance: str = field(default_factory=instance_name)
     live: Live = field(default_factory=Live)
     tasks: Tasks = field(default_factory=Tasks)
-    importing: set[str] = field(default_factory=set)
-    """The projects whose owed import this replica is waiting for."""
+    importing: WeakValueDictionary[str, asyncio.Lock] = field(default_factory=WeakValueDictionary)
+    """By project: held while this replica waits for the first import of its repository."""
     answering: set[str] = field(default_factory=set)
     """The requests with an `Idempotency-Key` that this replica is serving."""
     looking_for: set[str] = field(default_factory=set)

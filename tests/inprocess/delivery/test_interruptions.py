@@ -11,7 +11,6 @@ from crewdock_contracts import subjects
 from crewdock_contracts.errors import Refusal
 from tests.support.crew import module
 from tests.support.model import Call
-from tests.support.waiting import eventually
 from tests.support.work import (
     APP,
     DONE,
@@ -96,7 +95,7 @@ async def test_a_gate_waits_for_the_grant_that_a_replaced_container_had(crew):
     assert crew.stack.sandboxes.of(session.project.id)["gate-1"].reach.everything
 
 
-async def test_a_sweep_starts_no_second_import_beside_a_slow_one(crew):
+async def test_no_second_import_starts_beside_a_slow_one(crew):
     session, api = await crew.session(files=FILES, modules=[APP]), crew.stack.api.inside
     asked, reached, go_on = [], asyncio.Event(), asyncio.Event()
 
@@ -111,11 +110,13 @@ async def test_a_sweep_starts_no_second_import_beside_a_slow_one(crew):
         await reached.wait()
         for _ in range(3):
             await repository.ensure_owed(api)
+        in_need = asyncio.create_task(repository.imported(api, session.project.id))
+        await session.until("tool.result", "infra")  # It looks at the repository next.
         async with api.read() as reader:
             as_a_sweep_saw_it = ImportOwed(await reader.get(ProjectRow, session.project.id))
         go_on.set()
-        await session.until("repository.ready")
-        await eventually(lambda: session.project.id not in api.importing)
+        assert (await in_need).imported
+        await session.until_done("infra")
         await repository.import_once(api, as_a_sweep_saw_it)
 
     assert len(asked) == len(await session.events("repository.ready")) == 1

@@ -151,7 +151,7 @@ async def look_around(api: Api, request: turns.LookAround) -> queries.Text:
     async with api.read() as reader:
         turn, project = await leases.held_in(reader, request.lease)
         base = None if turn.task_id else (await reader.get(SessionRow, turn.session_id)).base
-    project = project if project.imported else await repository.ensure(api, project)
+    project = project if project.imported else await repository.imported(api, project.id)
     if absence := brokers.absence(api.presences, project):
         raise Refusal("no_broker", absence)
     site = brokers.site_of(api, project)

@@ -1,5 +1,6 @@
 """Makes sure that a project's repository exists, and records how that went."""
 
+import asyncio
 import contextlib
 
 import sqlalchemy as sa
@@ -42,10 +43,13 @@ async def ensure(api: Api, project: ProjectRow) -> ProjectRow:
 
 
 async def imported(api: Api, project_id: str) -> ProjectRow:
-    """The project, once its repository is there."""
-    async with api.read() as reader:
-        project = await reader.get(ProjectRow, project_id)
-    return project if project.imported else await ensure(api, project)
+    """The project, once its repository is there. An import under way is waited for."""
+    project = await _read(api, project_id)
+    if project.imported:
+        return project
+    async with _importing(api, project_id):
+        project = await _read(api, project_id)
+        return project if project.imported else await ensure(api, project)
 
 
 async def try_to_import(api: Api, project_id: str) -> None:
@@ -101,17 +105,23 @@ async def ensure_owed(api: Api) -> None:
 
 async def import_once(api: Api, owed: ImportOwed) -> None:
     """Imports its repository, unless that is under way already."""
-    if owed.project.id in api.importing:
+    importing = _importing(api, owed.project.id)
+    if importing.locked():
         return
-    api.importing.add(owed.project.id)
-    try:
+    async with importing:
         with contextlib.suppress(Refusal):
-            async with api.read() as reader:  # An import may have ended since the sweep looked.
-                project = await reader.get(ProjectRow, owed.project.id)
+            project = await _read(api, owed.project.id)  # One may have ended since the sweep.
             if project.import_for_session:
                 await ensure(api, project)
-    finally:
-        api.importing.discard(owed.project.id)
+
+
+def _importing(api: Api, project_id: str) -> asyncio.Lock:
+    return api.importing.setdefault(project_id, asyncio.Lock())
+
+
+async def _read(api: Api, project_id: str) -> ProjectRow:
+    async with api.read() as reader:
+        return await reader.get(ProjectRow, project_id)
 
 
 async def _record(

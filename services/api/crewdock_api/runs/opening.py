@@ -145,7 +145,6 @@ async def _set_going(
         rules.module_for(content, session.brief or "", session.module)
     if origin == "given" and not is_vouched:
         roles.require(await roles.role_in(tx, tx.project.id, by.id), "maintainer")
+    session.proposal, session.proposal_origin = content, origin
     if origin == "given" or (is_vouched and session.route == "direct"):
         await confirming.adopt(tx, session, content, by)
-    else:
-        session.proposal, session.proposal_origin = content, origin
