@@ -91,7 +91,7 @@ def spinner() -> Iterator[Callable[[str], None]]:
 
 
 @contextlib.contextmanager
-def progress_bar(total: int, done: int = 0) -> Iterator[Callable[[int, str], None]]:
+def progress_bar(total: int) -> Iterator[Callable[[int, str], None]]:
     """Takes how many are done, and a remark. Shows nothing outside a terminal."""
     from rich import progress
 
@@ -101,7 +101,7 @@ def progress_bar(total: int, done: int = 0) -> Iterator[Callable[[int, str], Non
     with progress.Progress(
         *columns, remark, console=console, transient=True, disable=hidden
     ) as bar:
-        task = bar.add_task("", total=total, completed=done)
+        task = bar.add_task("", total=total)
         yield lambda count, text: bar.update(task, completed=count, description=visible(text))
 
 

@@ -133,14 +133,15 @@ async def test_it_goes_on_after_an_interruption_a_refused_key_and_a_spent_budget
 ):
     out = tmp_path / "out"
     run, held = ("eval", "run", mined[0], "--out", out, "--jobs", 1), Hold()
-    model.script("dev-calc", Call("read_file", {"path": "calc.py"}), held, Status(401))
-    model.answers(solves)
+    model.script("dev-calc", Call("read_file", {"path": "calc.py"}), held)
+    model.fails_with(401)
     running = await cli.start(*run)
     await asyncio.wait_for(held.reached.wait(), 120)
     running.process.send_signal(signal.SIGINT)
     assert "The same command goes on" in (await running.ended()).output
 
     assert "Check OPENAI_API_KEY" in (await cli(*run)).output
+    model.answers(solves)
     assert "The budget is spent" in (await cli(*run, "--budget", 0.5)).output
     assert outcomes(out)[1] == "not_run"
     await cli.ok(*run, "--budget", 5)

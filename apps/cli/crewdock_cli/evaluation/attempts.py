@@ -68,8 +68,9 @@ def _last_work(lab: Lab, session: SessionDetail) -> SessionDetail:
     if session.progress.state == "no_change":
         return session.model_copy(update={"commit": None})
     tasks = lab.api.all(Task, f"/sessions/{session.id}/tasks")
-    for task in (task for task in reversed(tasks) if task.status == "blocked" and task.commit):
-        return session.model_copy(update={"branch": task.branch, "commit": task.commit})
+    if blocked := [task for task in tasks if task.status == "blocked" and task.commit]:
+        last = blocked[-1]
+        return session.model_copy(update={"branch": last.branch, "commit": last.commit})
     return session
 
 
