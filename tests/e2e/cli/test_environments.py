@@ -11,6 +11,7 @@ from tests.e2e.cli.harness import git, session_in
 from tests.support import images, monorepo
 from tests.support.crew import make_repository, module, ok
 from tests.support.internet import fetch
+from tests.support.kickoff import VIA_RUNNER
 from tests.support.model import Call
 from tests.support.work import writes
 
@@ -25,16 +26,21 @@ print("visits:", redis.from_url(os.environ["REDIS_URL"]).incr("visits"))
 NEW_TEST = "def test_{}(catalog):\n    assert catalog.price_cents('none') is None\n"
 
 
-async def test_the_monorepo_goes_from_init_to_a_tested_branch(crew, cli, project_on, tmp_path):
-    folder = monorepo.make(tmp_path / "shop")
+@pytest.mark.parametrize("mode", MODES)
+async def test_the_monorepo_goes_from_init_to_a_tested_branch(crew, cli, project_on, mode):
+    folder = monorepo.make(crew.stack.mount_root / f"shop-{mode}")
     (folder / "crewdock.yaml").unlink()
     await cli.ok("init", folder)
     monorepo.take_offline(folder)
     assert git(folder, "status", "--short") == ""
-    project = await project_on(crew, folder, "container")
-    assert "with 5 tests" in await cli.ok("check", folder, "--yes")
+    project, options = await project_on(crew, folder, mode), ("--yes", "--mode", mode)
+    assert "with 5 tests" in await cli.ok("check", folder, *options)
 
     tasks = [{"title": name, "module": name, "description": name} for name in ("api", "web")]
+    if mode == "runner":
+        crew.model.script("infra", VIA_RUNNER)
+        allowed = ["WriteFile()", "Terminal()", "ContainerStartViaRunner()"]
+        await project.put("/permissions", allow=allowed)
     crew.model.script("dev-lead", Call("propose_execution_plan", {"tasks": tasks}))
     crew.model.script("dev-web", writes({"web/README.md": "The front end.\n"}))
     mark = Call("terminal", {"command": shlex.join(["python", "-c", MARK_THE_DATABASE])})
@@ -49,8 +55,8 @@ async def test_the_monorepo_goes_from_init_to_a_tested_branch(crew, cli, project
 
     crew.model.answers(dev)
     team, _ = await asyncio.gather(
-        cli.ok("run", folder, "Test more", "--yes"),
-        cli.ok("run", folder, "Test the api alone", "--yes", "--direct"),
+        cli.ok("run", folder, "Test more", *options),
+        cli.ok("run", folder, "Test the api alone", "--direct", *options),
     )
 
     told = [result.text for asked in crew.model.requests_of("dev-api") for result in asked.results]

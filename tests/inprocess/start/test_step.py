@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.inprocess.harness.sandbox import MISSING_IMAGE
 from tests.support.crew import make_repository, module, ok, refusal
 from tests.support.images import BUSYBOX, PYTHON
 from tests.support.kickoff import (
@@ -141,3 +142,20 @@ async def test_only_a_maintainer_decides_the_image_and_only_from_the_candidates(
     assert refusal(too_low) == (403, "forbidden")
     assert refusal(not_routed) == (422, "image_not_candidate")
     assert (await project.container())["status"] is None
+
+
+async def test_starting_again_gives_the_session_the_mended_architecture(crew):
+    session = await crew.session(routing={"app": MISSING_IMAGE})
+    await kick_off(session)
+    await session.project.until_container("failed")
+
+    async def its_images():
+        return [
+            each["image"] for each in (await session.get("/architecture"))["confirmed"]["modules"]
+        ]
+
+    await session.project.put("/architecture", modules=[module("app", BUSYBOX)])
+    assert await its_images() == [MISSING_IMAGE]
+
+    ok(await session.project.post("/container/start"))
+    assert await its_images() == [BUSYBOX]

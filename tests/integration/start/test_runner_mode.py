@@ -1,7 +1,7 @@
 """On a person's own machine the server starts nothing by itself. The model is scripted."""
 
 from crewdock_contracts.runner import runner_id
-from tests.support.crew import make_repository, ok
+from tests.support.crew import make_repository, module, ok
 from tests.support.images import BUSYBOX, PYTHON
 from tests.support.kickoff import (
     VIA_RUNNER,
@@ -61,3 +61,23 @@ async def test_each_obstacle_is_named_in_turn_and_then_a_person_decides(
     await until_runner(crew, project, present=False)
     assert "No runner is connected" in (await tell_infra(crew, session, VIA_RUNNER))[0]
     assert await notices(session) == ["start_not_proposed", *["start_refused"] * 3]
+
+
+async def test_an_architecture_from_a_file_decides_the_image_where_none_fits(
+    crew, launch_runner, tmp_path
+):
+    project = await crew.project(mode="runner")
+    token = ok(await project.post("/runner-token"))["token"]
+    await launch_runner(crew.stack.url, token, make_repository(tmp_path / "own", {"a": "a\n"}))
+    await until_runner(crew, project, present=True)
+
+    async def decided_after(*images):
+        modules = [module(f"part-{n}", image) for n, image in enumerate(images)]
+        await project.session(architecture={"modules": modules})
+        decided = (await project.get("/architecture"))["image"]
+        return decided and decided["image"]
+
+    assert await decided_after(BUSYBOX, PYTHON) == BUSYBOX
+    assert await decided_after(PYTHON, BUSYBOX) == BUSYBOX
+    assert await decided_after(PYTHON) == PYTHON
+    assert (await project.container())["status"] is None

@@ -12,7 +12,7 @@ from crewdock_api.record.columns import now
 from crewdock_api.record.tables import SessionRow, VouchedRow
 from crewdock_api.record.transaction import Reader, Tx
 from crewdock_api.sessions.service import open_sessions
-from crewdock_contracts.architecture import Architecture, ModuleRouting
+from crewdock_contracts.architecture import Architecture, ImageChoice, ModuleRouting
 from crewdock_contracts.base import SERVER, Actor
 from crewdock_contracts.errors import Refusal
 from crewdock_contracts.events import ArchitectureConfirmed
@@ -83,7 +83,7 @@ async def confirm(tx: Tx, session: SessionRow, seen: ConfirmArchitecture, by: Ac
 
 async def adopt(tx: Tx, session: SessionRow, chosen: Architecture, by: Actor) -> None:
     """It also becomes the project's, which is what the Infra Lead starts the container from."""
-    if await _is_maintainer(tx, by):
+    if is_maintainer := await _is_maintainer(tx, by):
         await _vouch(tx, chosen)
     elif session.route == "direct" and not await is_vouched(tx, tx.project.id, chosen):
         raise Refusal("forbidden", NEEDS_A_MAINTAINER)
@@ -93,14 +93,29 @@ async def adopt(tx: Tx, session: SessionRow, chosen: Architecture, by: Actor) ->
     row.confirmed = True
     if routing := await store.newest(tx, tx.project.id, "module_routing"):
         routing.confirmed = True
+    if is_maintainer and session.proposal_origin in ("given", "repository", "draft"):
+        await _decide_runner_image(tx, session, chosen, by)
     session.architecture, session.confirmed_at = chosen, now()
     session.proposal = session.proposal_origin = None
     tx.log(session.id, ArchitectureConfirmed(version=await architecture.version_of(tx, row)), by)
     await tx.state(ArchitectureAdopted(session))
 
 
+async def _decide_runner_image(
+    tx: Tx, session: SessionRow, chosen: Architecture, by: Actor
+) -> None:
+    """Nothing is elected for a runner, and no Architect has had a turn in which to record one."""
+    if tx.project.mode != "runner" or session.route != "team":
+        return
+    candidates = chosen.routing().candidates
+    decided = await architecture.image_of(tx, tx.project.id)
+    if candidates and (decided is None or decided.image not in candidates):
+        first = ImageChoice(image=candidates[0], rationale="It is the first module's image.")
+        await architecture.decide_image(tx, first, by)
+
+
 async def take_mended(tx: Tx, session: SessionRow, by: Actor) -> None:
-    """Whoever rewrites the project's architecture and then retries, means it for that work."""
+    """Whoever rewrites the project's architecture and then tries again, means it for that work."""
     row = await store.newest(tx, tx.project.id, "module_map")
     if row is None or session.confirmed_at is None or by.kind != "user":
         return

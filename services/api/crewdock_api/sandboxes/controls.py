@@ -4,7 +4,7 @@ from typing import Any, Literal, get_args
 
 from crewdock_api.actions import pipeline
 from crewdock_api.actions.kind import Kind, Kinds, Proposal
-from crewdock_api.artifacts import architecture
+from crewdock_api.artifacts import architecture, confirming
 from crewdock_api.context import Api
 from crewdock_api.identity.roles import role_in
 from crewdock_api.presence import Presences
@@ -80,16 +80,19 @@ async def press(
     if obstacle := obstacles(await container_of(tx), wanted).get(control):
         raise Refusal("wrong_state", obstacle)
     action_type, payload = _action(tx.project, control, wanted)
-    return await propose_as_person(tx, kinds[action_type], payload, by, session)
+    session = session or await _newest_or_new(tx, by)
+    if control == "start" and session.route == "team":
+        await confirming.take_mended(tx, session, by)
+    return await pipeline.propose(tx, Proposal(session, kinds[action_type], payload, by))
 
 
-async def propose_as_person(
-    tx: Tx, kind: Kind[Any], payload: Input, by: Actor, session: SessionRow | None = None
-) -> ActionRow:
-    """In `session`, else in the project's newest open one, else in a new one."""
-    sessions = [session] if session else await open_sessions(tx)
-    session = sessions[-1] if sessions else open_session(tx, OpenSession(title="Container"), by)
-    return await pipeline.propose(tx, Proposal(session, kind, payload, by))
+async def propose_as_person(tx: Tx, kind: Kind[Any], payload: Input, by: Actor) -> ActionRow:
+    return await pipeline.propose(tx, Proposal(await _newest_or_new(tx, by), kind, payload, by))
+
+
+async def _newest_or_new(tx: Tx, by: Actor) -> SessionRow:
+    sessions = await open_sessions(tx)
+    return sessions[-1] if sessions else open_session(tx, OpenSession(title="Container"), by)
 
 
 def _action(
