@@ -22,7 +22,9 @@ images:
 
 configMapGenerator:
   - name: settings
-    literals: [CREWDOCK_LOG_LEVEL=info]
+    literals:
+      - CREWDOCK_LOG_LEVEL=info
+      - CREWDOCK_PUBLIC_URL=https://crewdock.example.com
 
 patches:
   - path: every-service.yaml

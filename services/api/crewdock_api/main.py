@@ -42,7 +42,7 @@ async def working(settings: ApiSettings, bus: Bus) -> AsyncIterator[tuple[Api, F
         stack.push_async_callback(api.tasks.close)
         stack.push_async_callback(bus.stop_serving)
         if link := await _prepare(api):
-            print(f"Sign in at http://{settings.host}:{settings.port}{link.path}", flush=True)
+            print(f"Sign in at {settings.public_url}{link.path}", flush=True)
         await wiring.listen(api)
         wiring.start_sweeps(api)
         app = create_app()

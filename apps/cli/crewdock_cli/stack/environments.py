@@ -32,7 +32,7 @@ _CREDENTIAL_HELPERS = (
 )
 
 _OWN: dict[Service, tuple[str, ...]] = {
-    API: (*_DATABASE, "CREWDOCK_OWNER_TOKEN"),
+    API: (*_DATABASE, "CREWDOCK_OWNER_TOKEN", "CREWDOCK_PUBLIC_URL"),
     RELAY: _DATABASE,
     ENGINE: (*_PROXIES, *_MODELS, *_CLOUDS),
     BROKER: (
