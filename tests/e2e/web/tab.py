@@ -1,6 +1,7 @@
 """One browser tab, and what every page in it must live up to."""
 
 import os
+import re
 from pathlib import Path
 
 AXE = Path(__file__).parents[3] / "apps/web/node_modules/axe-core/axe.min.js"
@@ -77,6 +78,18 @@ class Tab:
     async def choose(self, item):
         await self.button("Session menu").click()
         await self.page.get_by_role("menuitem", name=item).click()
+
+    async def lose_answer(self, path):
+        """The next POST to an address that matches is carried out, and its answer never arrives."""
+        lost = []
+
+        async def lose_the_first(route):
+            if route.request.method != "POST" or lost:
+                return await route.continue_()
+            lost.append(await route.fetch())
+            return await route.abort()
+
+        await self.page.route(re.compile(path), lose_the_first)
 
     async def inspect(self, name):
         """In each theme and size: nothing serious from axe, and nothing wider than the screen."""

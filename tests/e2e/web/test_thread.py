@@ -137,12 +137,17 @@ async def test_questions_are_a_form_whose_answers_reach_the_agent(crew, tab):
     await tab.send("I want to split bills.")
     for option in ("Friends", "Web", "Phone"):
         await tab.field(option).check()
+    await tab.field("Something else").first.fill("Clubs")
+    await tab.field("Something else").last.fill("Till")
+    await tab.page.reload()
+    await expect(tab.field("Friends")).not_to_be_checked()
     await tab.inspect("session-questions")
 
     await tab.button("Send answers").click()
 
     answer = await session.until("user.message", count=2, agent="creative")
-    assert answer["payload"]["text"] == "Who is it for?\nFriends\n\nWhere does it run?\nWeb, Phone"
+    text = answer["payload"]["text"]
+    assert text == "Who is it for?\nClubs\n\nWhere does it run?\nWeb, Phone, Till"
     await expect(tab.button("Send answers")).to_have_count(0)
 
 

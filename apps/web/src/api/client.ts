@@ -1,20 +1,21 @@
 import createClient from "openapi-fetch";
+import { once } from "./once";
 import type { paths } from "./schema";
 import type { Whole } from "./types";
 
-const unanswered = new Map<string, string>();
+const KEY = "Idempotency-Key";
 
 /** The same POST, sent again before an answer has come, carries the same key and so runs once. */
 async function fetchOnce(request: Request) {
-  if (request.method !== "POST") return fetch(request);
-  const what = `${request.url} ${await request.clone().text()}`;
-  const key = unanswered.get(what) ?? crypto.getRandomValues(new Uint32Array(4)).join("-");
-  unanswered.set(what, key);
-  request.headers.set("Idempotency-Key", key);
-  const response = await fetch(request);
-  if (response.status < 500) unanswered.delete(what);
-  return response;
+  if (request.method !== "POST" || request.headers.has(KEY)) return fetch(request);
+  return once(`${request.url} ${await request.clone().text()}`, (key) => {
+    request.headers.set(KEY, key);
+    return fetch(request);
+  });
 }
+
+/** For a request that is one step of several, which `once` treats as a whole. */
+export const keyed = (key: string) => ({ headers: { [KEY]: key } });
 
 export const api = createClient<paths>({
   headers: { "X-Crewdock-Client": "web" },

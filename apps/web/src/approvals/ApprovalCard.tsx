@@ -45,6 +45,7 @@ function Decide({ action }: { action: Action }) {
       </CommandButton>
       <Ask
         title="Reject this action"
+        about={action.id}
         submit="Reject"
         danger
         run={(fields) => reject(action.id, fields.optional("reason"))}

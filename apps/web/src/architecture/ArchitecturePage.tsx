@@ -1,7 +1,6 @@
 import "./architecture.css";
 import { useQuery } from "@tanstack/react-query";
 import { Network, Pencil, Play } from "lucide-react";
-import { useState } from "react";
 import { useNavigate } from "react-router";
 import { Person } from "../account/Person";
 import type { Architecture } from "../api/types";
@@ -9,6 +8,7 @@ import { Badge } from "../design/Badge";
 import { Button } from "../design/Button";
 import { CommandButton } from "../design/CommandButton";
 import { Ask } from "../design/Dialog";
+import { useDraftOf } from "../design/drafts";
 import { SelectField, TextField } from "../design/Field";
 import { Card, Page } from "../design/Page";
 import { Empty, Loaded } from "../design/States";
@@ -114,7 +114,7 @@ function Unwritten({ edit }: { edit: (start: Written) => void }) {
 export function ArchitecturePage() {
   const project = useProject();
   const query = useQuery(architectureQuery(project.id));
-  const [editing, edit] = useState<Written>();
+  const [editing, edit] = useDraftOf<Written>(`${project.id} architecture`);
   const current = query.data;
   const navigate = useNavigate();
   const check = async ({ modules, network, allowed_hosts }: Architecture) => {
@@ -150,7 +150,7 @@ export function ArchitecturePage() {
       actions={actions}
     >
       {editing ? (
-        <Editor start={editing} onDone={() => edit(undefined)} />
+        <Editor written={editing} edit={edit} />
       ) : (
         <>
           <Loaded query={query}>

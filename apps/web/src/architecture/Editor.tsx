@@ -82,17 +82,18 @@ function ModuleFields({ module, number, change, remove }: ModuleProps) {
   );
 }
 
-export function Editor({ start, onDone }: { start: Written; onDone: () => void }) {
+type Props = { written: Written; edit: (written?: Written) => void };
+
+export function Editor({ written: { modules, network, allowed_hosts }, edit }: Props) {
   const project = useProject();
-  const [modules, setModules] = useState(start.modules);
-  const [network, setNetwork] = useState(start.network);
-  const [allowed_hosts, setHosts] = useState(start.allowed_hosts);
+  const written = { modules, network, allowed_hosts };
+  const setModules = (modules: Module[]) => edit({ ...written, modules });
+  const onDone = () => edit(undefined);
   const [removals, countRemoval] = useState(0);
   const remove = (index: number) => {
     countRemoval(removals + 1);
     setModules(modules.toSpliced(index, 1));
   };
-  const written = { modules, network, allowed_hosts };
   const saving = useCommand(() => saveArchitecture(project.id, written), {
     onSuccess: onDone,
   });
@@ -116,14 +117,14 @@ export function Editor({ start, onDone }: { start: Written; onDone: () => void }
         label="Allowed hosts"
         hint="The hosts that setup downloads from. A maintainer is asked to grant them."
         value={allowed_hosts}
-        change={setHosts}
+        change={(allowed_hosts) => edit({ ...written, allowed_hosts })}
       />
       <Choice
         type="checkbox"
         label="Setup needs the network"
         hint="All of it, with the host and its LAN. A maintainer is asked to grant it."
         checked={network === "egress"}
-        onChange={({ target }) => setNetwork(target.checked ? "egress" : "none")}
+        onChange={({ target }) => edit({ ...written, network: target.checked ? "egress" : "none" })}
       />
       <Failure error={saving.error} />
       <div className="row end">

@@ -1,10 +1,9 @@
 import { Dialog as Base } from "@base-ui/react/dialog";
 import { X } from "lucide-react";
 import { type ReactElement, type ReactNode, useState } from "react";
-import { useCommand } from "../api/cache";
-import { Button } from "./Button";
-import { type Fields, submitting } from "./form";
-import { Failure } from "./States";
+import { useLocation } from "react-router";
+import { DraftForm } from "./DraftForm";
+import type { Fields } from "./form";
 
 type Props = { title: string; wide?: boolean; onClose: () => void; children: ReactNode };
 
@@ -30,24 +29,26 @@ export function Dialog({ title, wide, onClose, children }: Props) {
 type FormProps = Props & {
   submit: string;
   danger?: boolean;
+  /** What its draft belongs to, such as an action's id. The default is the page. */
+  about?: string;
   run: (fields: Fields) => Promise<unknown>;
 };
 
-/** Stays open, with what was typed and the reason, when the api refuses. */
-export function FormDialog({ submit, danger, run, children, ...dialog }: FormProps) {
-  const command = useCommand(run, { onSuccess: dialog.onClose });
+/** Stays open, with the reason, when the api refuses. Only Cancel drops what was typed. */
+export function FormDialog({ submit, danger, about, run, children, ...dialog }: FormProps) {
+  const { pathname, search } = useLocation();
   return (
     <Dialog {...dialog}>
-      <form className="stack" onSubmit={submitting(command.mutate)}>
+      <DraftForm
+        draft={`${about ?? pathname + search} ${dialog.title}`}
+        run={run}
+        submit={submit}
+        look={danger ? "danger" : "primary"}
+        onSuccess={dialog.onClose}
+        onCancel={dialog.onClose}
+      >
         {children}
-        <Failure error={command.error} />
-        <div className="row end">
-          <Button onClick={dialog.onClose}>Cancel</Button>
-          <Button type="submit" look={danger ? "danger" : "primary"} busy={command.isPending}>
-            {submit}
-          </Button>
-        </div>
-      </form>
+      </DraftForm>
     </Dialog>
   );
 }

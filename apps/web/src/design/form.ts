@@ -1,4 +1,4 @@
-import type { SyntheticEvent } from "react";
+import type { KeyboardEvent, SyntheticEvent } from "react";
 
 export function linesIn(text: string): string[] {
   return text
@@ -48,4 +48,12 @@ export function submitting(handle: (fields: Fields) => void) {
     event.stopPropagation();
     handle(new Fields(event.currentTarget));
   };
+}
+
+/** Takes a plain Enter. A phone's keyboard has no Shift+Enter, so there Enter makes a new line. */
+export function isSending(event: KeyboardEvent): boolean {
+  const isPlain = event.key === "Enter" && !event.shiftKey && !event.nativeEvent.isComposing;
+  const sends = isPlain && !matchMedia("(pointer: coarse)").matches;
+  if (sends) event.preventDefault();
+  return sends;
 }

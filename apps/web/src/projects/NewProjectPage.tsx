@@ -1,40 +1,49 @@
 import { useQuery } from "@tanstack/react-query";
-import { useState } from "react";
+import { use } from "react";
 import { useNavigate } from "react-router";
-import { useCommand } from "../api/cache";
+import { Refusal } from "../api/client";
+import { once } from "../api/once";
 import type { Project } from "../api/types";
-import { Button } from "../design/Button";
+import { DraftForm } from "../design/DraftForm";
+import { FormDraft } from "../design/drafts";
 import { Choice, TextField } from "../design/Field";
-import { type Fields, submitting } from "../design/form";
+import type { Fields } from "../design/form";
 import { Page } from "../design/Page";
-import { Failure } from "../design/States";
 import { toast } from "../design/Toasts";
 import { BriefField, beginSession } from "../session/begin";
 import { Problems } from "../status/Problems";
 import { createProject, deleteProject, importRepository, projectsQuery } from "./api";
 import { MODES } from "./modes";
 
-async function create(fields: Fields) {
-  const mode = fields.text("mode") as Project["mode"];
-  const project = await createProject({
-    name: fields.text("name"),
-    mode,
-    repository: fields.optional("repository"),
-    path: fields.optional("path"),
+/** A project's source cannot be changed later, so a wrong one goes back to the form. */
+async function importOrUndo({ id, role }: Project) {
+  await importRepository(id).catch(async (error: Error) => {
+    if (!(error instanceof Refusal)) throw error;
+    // Only an owner can take the project back.
+    if (role !== "owner") return toast(error.message, "bad");
+    await deleteProject(id);
+    // Whatever the status was, the project is gone, so the next try must make another.
+    throw new Refusal(422, error.code, error.message);
   });
-  // A project's source cannot be changed later, so a wrong one goes back to the form.
-  // Only an owner can take the project back.
-  if (mode !== "runner") {
-    await importRepository(project.id).catch(async (error: Error) => {
-      if (project.role !== "owner") return toast(error.message, "bad");
-      await deleteProject(project.id);
-      throw error;
-    });
-  }
-  return beginSession(project.id, fields.text("brief"));
 }
 
-function Source({ mode }: { mode: string }) {
+/** Whichever step's answer is lost, the next try finds the same project. */
+function create(fields: Fields) {
+  const wish = {
+    name: fields.text("name"),
+    mode: fields.text("mode") as Project["mode"],
+    repository: fields.optional("repository"),
+    path: fields.optional("path"),
+  };
+  return once(JSON.stringify(wish), async (key) => {
+    const project = await createProject(wish, key);
+    if (wish.mode !== "runner") await importOrUndo(project);
+    return beginSession(project.id, fields.text("brief"));
+  });
+}
+
+function Source() {
+  const [mode] = use(FormDraft)?.edits.mode ?? [];
   if (mode === "runner") {
     return (
       <p className="muted">
@@ -66,9 +75,7 @@ function Source({ mode }: { mode: string }) {
 
 export function NewProjectPage() {
   const navigate = useNavigate();
-  const [mode, setMode] = useState("container");
   const first = useQuery(projectsQuery).data?.length === 0;
-  const creation = useCommand(create, { onSuccess: (path) => navigate(path) });
   return (
     <Page
       width="narrow"
@@ -76,7 +83,14 @@ export function NewProjectPage() {
       lead="Give the team a repository and a brief. It works in a container, and ends with a tested branch for you to review."
     >
       <Problems />
-      <form className="card stack" onSubmit={submitting(creation.mutate)}>
+      <DraftForm
+        className="card stack"
+        draft="new project"
+        submit="Create project"
+        look="primary"
+        run={create}
+        onSuccess={(path) => navigate(path)}
+      >
         <TextField label="Name" name="name" required />
         <fieldset>
           <legend>Where the files live</legend>
@@ -86,22 +100,15 @@ export function NewProjectPage() {
                 key={value}
                 name="mode"
                 value={value}
-                checked={mode === value}
-                onChange={() => setMode(value)}
+                defaultChecked={value === "container"}
                 {...about}
               />
             ))}
           </div>
         </fieldset>
-        <Source mode={mode} />
+        <Source />
         <BriefField />
-        <Failure error={creation.error} />
-        <div className="row end">
-          <Button type="submit" look="primary" busy={creation.isPending}>
-            Create project
-          </Button>
-        </div>
-      </form>
+      </DraftForm>
     </Page>
   );
 }

@@ -1,6 +1,6 @@
 import { queryOptions } from "@tanstack/react-query";
 import { useOutletContext } from "react-router";
-import { answer, api, everyItem } from "../api/client";
+import { answer, api, everyItem, keyed } from "../api/client";
 import type { Bodies, Project } from "../api/types";
 
 export const inProject = (project_id: string) => ({ params: { path: { project_id } } });
@@ -19,8 +19,8 @@ export const projectQuery = (id: string) =>
 
 export const useProject = () => useOutletContext<Project>();
 
-export const createProject = (body: Bodies["CreateProject"]) =>
-  answer(api.POST("/v1/projects", { body }));
+export const createProject = (body: Bodies["CreateProject"], key: string) =>
+  answer(api.POST("/v1/projects", { body, ...keyed(key) }));
 
 export const changeProject = (id: string, body: Bodies["ProjectSettings"]) =>
   answer(api.PATCH("/v1/projects/{project_id}", { ...inProject(id), body }));

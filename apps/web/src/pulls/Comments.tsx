@@ -1,11 +1,8 @@
 import { Person } from "../account/Person";
-import { useCommand } from "../api/cache";
 import type { PullRequest } from "../api/types";
-import { Button } from "../design/Button";
+import { DraftForm } from "../design/DraftForm";
 import { TextArea } from "../design/Field";
-import { type Fields, submitting } from "../design/form";
 import { Card } from "../design/Page";
-import { Failure } from "../design/States";
 import { Time } from "../design/Time";
 import { addComment } from "./api";
 
@@ -13,10 +10,6 @@ export const COMMENT_HINT =
   "A comment goes back to an agent as a correction, and the gates run again.";
 
 export function Comments({ pull }: { pull: PullRequest }) {
-  const adding = useCommand(async (fields: Fields) => {
-    await addComment(pull.id, { text: fields.text("text") });
-    fields.form.reset();
-  });
   if (pull.status === "merged" && !pull.comments.length) return null;
   return (
     <Card title="Review">
@@ -38,15 +31,14 @@ export function Comments({ pull }: { pull: PullRequest }) {
         </div>
       ))}
       {pull.status !== "merged" && (
-        <form className="stack tight" onSubmit={submitting(adding.mutate)}>
+        <DraftForm
+          className="stack tight"
+          draft={`${pull.id} comment`}
+          submit="Request changes"
+          run={(fields) => addComment(pull.id, { text: fields.text("text") })}
+        >
           <TextArea label="Comment" name="text" required hint={COMMENT_HINT} />
-          <Failure error={adding.error} />
-          <div>
-            <Button type="submit" busy={adding.isPending}>
-              Request changes
-            </Button>
-          </div>
-        </form>
+        </DraftForm>
       )}
     </Card>
   );

@@ -6,10 +6,10 @@ import { Refusal } from "../api/client";
 import type { Bodies, Session } from "../api/types";
 import { Button } from "../design/Button";
 import { CommandButton } from "../design/CommandButton";
-import { submitting } from "../design/form";
+import { useDraft } from "../design/drafts";
+import { isSending, submitting } from "../design/form";
 import { Failure, Notice } from "../design/States";
 import { cancelQueued, sendMessage, stopAgent } from "./api";
-import { isSending, useDraft } from "./draft";
 
 type IfBusy = Bodies["SendMessage"]["if_busy"];
 

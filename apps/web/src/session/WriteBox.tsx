@@ -1,9 +1,9 @@
 import { ArrowUp } from "lucide-react";
 import { useCommand } from "../api/cache";
 import { Button } from "../design/Button";
-import { submitting } from "../design/form";
+import { useDraft } from "../design/drafts";
+import { isSending, submitting } from "../design/form";
 import { Failure } from "../design/States";
-import { isSending, useDraft } from "./draft";
 
 type Props = {
   label: string;

@@ -2,12 +2,12 @@ import { type ComponentProps, useState } from "react";
 import { useNavigate } from "react-router";
 import { ARCHITECT } from "../agents/flow";
 import { FormDialog } from "../design/Dialog";
+import { saveDraft, useDraft } from "../design/drafts";
 import { Choice, TextArea, TextField } from "../design/Field";
 import type { Fields } from "../design/form";
 import { toast } from "../design/Toasts";
 import { useProject } from "../projects/api";
 import { openSession, sendMessage } from "./api";
-import { saveDraft, useDraft } from "./draft";
 import { BudgetField, settingsIn, UnattendedField } from "./SessionSettings";
 
 const TITLE_CHARACTERS = 70;

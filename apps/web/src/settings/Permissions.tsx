@@ -1,11 +1,11 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
-import { useState } from "react";
 import { useCommand } from "../api/cache";
 import type { Schemas } from "../api/types";
 import { VerdictBadge } from "../approvals/Reasons";
 import { deciding } from "../approvals/why";
 import { Badge } from "../design/Badge";
 import { Button } from "../design/Button";
+import { useDraftOf } from "../design/drafts";
 import { TextArea } from "../design/Field";
 import { linesIn } from "../design/form";
 import { Card } from "../design/Page";
@@ -56,7 +56,9 @@ function Replayed({ result: { items, examined, more } }: { result: Schemas["Repl
 
 function Drafting({ inForce }: { inForce: Schemas["PermissionsVersion"] }) {
   const { id, role } = useProject();
-  const [edits, setEdits] = useState<Partial<Record<keyof Patterns, string>>>({});
+  const [edits = {}, setEdits] = useDraftOf<Partial<Record<keyof Patterns, string>>>(
+    `${id} permissions`,
+  );
   const textOf = (list: keyof Patterns) => edits[list] ?? inForce[list].join("\n");
   const draft = {
     deny: linesIn(textOf("deny")),
@@ -67,7 +69,7 @@ function Drafting({ inForce }: { inForce: Schemas["PermissionsVersion"] }) {
   const replaying = useMutation({ mutationFn: () => replay(id, draft) });
   const saving = useCommand(() => savePermissions(id, draft), {
     onSuccess: () => {
-      setEdits({});
+      setEdits(undefined);
       toast("Permissions saved.");
     },
   });
@@ -120,6 +122,11 @@ function Drafting({ inForce }: { inForce: Schemas["PermissionsVersion"] }) {
           <Button busy={replaying.isPending} onClick={() => replaying.mutate()}>
             Replay over past actions
           </Button>
+          {edited && (
+            <Button look="quiet" onClick={() => setEdits(undefined)}>
+              Discard
+            </Button>
+          )}
         </div>
         {replaying.data && <Replayed result={replaying.data} />}
       </Card>

@@ -21,6 +21,8 @@ class Folding {
           to: event.payload.agent,
           text: event.payload.text,
         });
+      case "message.queued":
+        return this.settleQuestions(event.payload.agent);
       case "session.continued":
         return this.add(event, { kind: "message", to: "the session", text: event.payload.text });
       case "agent.response":
