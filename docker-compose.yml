@@ -154,6 +154,8 @@ services:
       CREWDOCK_DATA_DIR: *files-path
       CREWDOCK_FORGE_URL:
       CREWDOCK_FORGE_TOKEN:
+      CREWDOCK_FORGE_APP_ID:
+      CREWDOCK_FORGE_APP_KEY:
     networks: [bus, outside]
     volumes:
       - *files

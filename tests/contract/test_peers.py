@@ -11,6 +11,8 @@ from tests.support.work import until_it_passes_in
 HANDLED = "crewdock_bus_handled_seconds_count"
 FILES = {"greet.sh": "echo hi\n"}
 TASK = {"title": "Say hello", "module": "app", "description": "Make greet.sh say hello."}
+# This project has none. tests/integration/forges asks a broker these.
+NEED_A_FORGE = {"forge.find", "forge.triggers", "forge.issue", "forge.pull"}
 
 
 async def deliver_a_task(crew):
@@ -112,7 +114,7 @@ async def test_each_subjects_receiver_accepts_what_its_sender_sends(
     await lose_the_container(session, docker_client)
     ok(await crew.http.delete(session.project.path))
 
-    missing = set(CONTRACTS) - {"turn.release"}
+    missing = set(CONTRACTS) - {"turn.release"} - NEED_A_FORGE
 
     async def all_accepted():
         missing.difference_update(await accepted(stack))

@@ -1,6 +1,7 @@
 """A real Gitea on loopback."""
 
 import os
+import re
 import secrets
 import shutil
 import subprocess
@@ -30,6 +31,9 @@ DB_TYPE = sqlite3
 SQLITE_JOURNAL_MODE = MEMORY
 [security]
 INSTALL_LOCK = true
+PASSWORD_HASH_ALGO = pbkdf2_v1
+[webhook]
+ALLOWED_HOST_LIST = loopback
 [cron.update_checker]
 ENABLED = false
 [log]
@@ -38,7 +42,7 @@ LEVEL = warn
 
 
 class Gitea:
-    """Runs while its `with` block does, with one user, whose token is `token`."""
+    """Runs while its `with` block does, with a user who owns the repositories and has `token`."""
 
     def __enter__(self):
         program = require_program("gitea")
@@ -60,13 +64,30 @@ class Gitea:
     def __exit__(self, *_):
         self._stack.close()
 
-    def new_repository(self, empty=False):
-        """A private one. Returns `owner/name`."""
-        wanted = {"name": secrets.token_hex(4), "private": True, "auto_init": not empty}
-        return self.api.post("user/repos", json=wanted).raise_for_status().json()["full_name"]
+    def new_repository(self, empty=False, private=True, organization=None):
+        """Returns `owner/name`."""
+        wanted = {"name": secrets.token_hex(4), "private": private, "auto_init": not empty}
+        path = f"orgs/{organization}/repos" if organization else "user/repos"
+        return self.api.post(path, json=wanted).raise_for_status().json()["full_name"]
+
+    def add_user(self, login, scopes="all"):
+        """Returns their token."""
+        account = ("--username", login, "--email", f"{login}@example.com")
+        password = ("--password", self._password, "--must-change-password=false")
+        token = ("--access-token", "--access-token-scopes", scopes)
+        said = self._run("admin", "user", "create", *account, *password, *token)
+        return re.search(r"\b[0-9a-f]{40}\b", said)[0]
+
+    def submit(self, login, page, form):
+        """Signs in and sends a form, as a browser does."""
+        with httpx.Client(base_url=self.url, timeout=60) as browser:
+            browser.post("user/login", data={"user_name": login, "password": self._password})
+            browser.get("")
+            csrf = browser.cookies.get("_csrf", "")
+            browser.post(page, data={**form, "_csrf": csrf}).raise_for_status()
 
     def _install(self, program):
-        port = free_port()
+        port, self._password = free_port(), secrets.token_hex(8)
         self.url = f"http://{HOST}:{port}"
         (self._home / "app.ini").write_text(CONFIG.format(home=self._home, host=HOST, port=port))
         # Gitea refuses to run as root, and another user may not reach root's copy of it.
@@ -78,15 +99,7 @@ class Gitea:
             for path in (self._home, self._home / "app.ini"):
                 os.chown(path, NOBODY, NOBODY)
         self._run("migrate")
-        user = ("--username", OWNER)
-        account = (
-            "--email",
-            "crew@example.com",
-            "--random-password",
-            "--must-change-password=false",
-        )
-        self._run("admin", "user", "create", *user, *account)
-        self.token = self._run("admin", "user", "generate-access-token", *user, "--raw").split()[-1]
+        self.token = self.add_user(OWNER)
 
     def _command(self, *arguments):
         return [self._home / "gitea", "--config", self._home / "app.ini", *arguments]

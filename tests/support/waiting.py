@@ -18,3 +18,12 @@ async def eventually(probe, what="it", deadline_s=DEADLINE_S):
         assert time.monotonic() < deadline, f"Waited {deadline_s} s for {what}."
         await asyncio.sleep(pause_s)
         pause_s = min(pause_s * 1.3, 0.25)
+
+
+def until(probe, what="it"):
+    """`eventually`, for code that blocks."""
+    deadline = time.monotonic() + DEADLINE_S
+    while not (found := probe()):
+        assert time.monotonic() < deadline, f"Waited {DEADLINE_S} s for {what}."
+        time.sleep(0.05)
+    return found

@@ -14,6 +14,7 @@ from crewdock_contracts.architecture import Host, Image, Package, RepositoryPath
 from crewdock_contracts.base import Input, Message, Mode, added
 from crewdock_contracts.environment import Environment
 from crewdock_contracts.evidence import Check, Explanation, GateReport, Suite, Waiver
+from crewdock_contracts.findings import Verdict
 from crewdock_contracts.left_out import LeftOut, left_out_note
 from crewdock_contracts.mcp import McpCall, McpServer
 from crewdock_contracts.screen import as_shown
@@ -336,6 +337,8 @@ class OpenPullRequest(Message):
     target: str | None = added(None)
     """The branch to go into. A `base` with no `target` gives only a branch."""
     identity: Identity | None = added(None)
+    draft: bool | None = added(None)
+    """Makes it a draft, or ready for review. Null leaves that as it is."""
 
 
 class PullRequestOpened(Message):
@@ -348,6 +351,31 @@ class PullRequestOpened(Message):
     url: str | None = None
     where: str | None = added(None)
     """Why the branch is not in the user's folder under its name, and where it is instead."""
+
+
+class PostComment(Message):
+    """Writes the comment that `key` names on an issue or a pull request, or rewrites it."""
+
+    kind: Literal["post_comment"] = "post_comment"
+    number: int
+    key: Id
+    text: str
+    thread: str | None = None
+    """Of the comment on a line that it answers."""
+
+
+class CommentPosted(Message):
+    url: str
+
+
+class PostStatus(Message):
+    """Sets Crewdock's status of a commit on the forge. Only `passed` is a success."""
+
+    kind: Literal["post_status"] = "post_status"
+    commit: str
+    verdict: Verdict
+    description: str
+    url: str | None = None
 
 
 Effect = Annotated[
@@ -365,7 +393,9 @@ Effect = Annotated[
     | Commit
     | Gate
     | Merge
-    | OpenPullRequest,
+    | OpenPullRequest
+    | PostComment
+    | PostStatus,
     Field(discriminator="kind"),
 ]
 

@@ -6,7 +6,7 @@ Handlers, clients, the AsyncAPI document and the NATS permissions all come from 
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, TypeVar
 
-from crewdock_contracts import bases, effects, queries, turns
+from crewdock_contracts import bases, effects, forges, queries, turns
 from crewdock_contracts.actions import Action
 from crewdock_contracts.base import Empty, Message
 
@@ -137,6 +137,16 @@ MOVE_BASE = _of_broker(
 )
 LANDING = _of_broker(
     "repository.landing", bases.AskLanding, bases.Landing, "Has the source got this work?", 900
+)
+FIND_FORGE = _of_broker(
+    "forge.find", forges.AskRemote, forges.FoundForge, "Which forge is this remote on?", 60
+)
+READ_TRIGGERS = _of_broker(
+    "forge.triggers", forges.AskTriggers, forges.Triggers, "Find labels and mentions.", 300
+)
+READ_ISSUE = _of_broker("forge.issue", forges.AskIssue, forges.Issue, "Read an issue.", 120)
+READ_PULL = _of_broker(
+    "forge.pull", forges.AskPull, forges.Pull, "Read a pull request's reviews and checks.", 300
 )
 LOOK = _of_broker("files.look", queries.Look, queries.Text, "Read, list or search files.")
 COMPARE = _of_broker("repository.diff", queries.Compare, queries.Diff, "Diff two commits.")

@@ -26,6 +26,11 @@ def hold_secret(secret: str) -> None:
         _held.update((secret, json.dumps(secret, ensure_ascii=False)[1:-1]))
 
 
+def release_secret(secret: str) -> None:
+    """For one that has expired."""
+    _held.difference_update((secret, json.dumps(secret, ensure_ascii=False)[1:-1]))
+
+
 def hold_secrets_of(environment: Mapping[str, str] = os.environ) -> None:
     for name, value in environment.items():
         if _SECRET_VARIABLE.search(name):
@@ -43,7 +48,7 @@ def mask(text: str) -> str:
 
 def unfinished_secret(text: str) -> int:
     """How many characters at the end of a stream so far could be the start of a secret."""
-    starts = (secret[:length] for secret in _held for length in range(1, len(secret)))
+    starts = (secret[:length] for secret in tuple(_held) for length in range(1, len(secret)))
     return max((len(start) for start in starts if text.endswith(start)), default=0)
 
 

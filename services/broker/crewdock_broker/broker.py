@@ -7,6 +7,7 @@ import shutil
 from collections import defaultdict
 from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from crewdock_broker import handlers as repository
@@ -15,6 +16,7 @@ from crewdock_broker.builds.building import Builds
 from crewdock_broker.files.changing import change_file
 from crewdock_broker.files.looking import look
 from crewdock_broker.folders import ProjectFolders
+from crewdock_broker.forge import serving as forge
 from crewdock_broker.journal import Journal
 from crewdock_broker.mcp.servers import Servers
 from crewdock_broker.sandbox import usage
@@ -94,6 +96,7 @@ class Broker:
         await self._link.serve(subjects.END_SANDBOX, self._end_sandbox)
         await self._link.serve(subjects.PURGE, self._purge)
         await repository.serve(self._link, self._folders_of, self._sandboxes.shells)
+        await forge.serve(self._link, self._storage.admit)
         try:
             await asyncio.wait_for(self._watch.has_tried.wait(), 10)
         except TimeoutError:
@@ -122,8 +125,11 @@ class Broker:
                 return await self._builds.perform(folders, effect, live, stop) or Empty()
             case effects.ChangeFile():
                 return await self._change_file(project, effect)
+            case effects.PostComment() | effects.PostStatus():
+                return await forge.post(effect, project, stop)
             case _:
-                return await self._on_repository(project, effect, caller)
+                attempt = partial(self._on_repository, project, effect, caller)
+                return await forge.within_limits(effect, project, stop, attempt)
         return Empty()
 
     async def _in_sandbox(

@@ -43,3 +43,7 @@ class BrokerSettings(Settings):
     forge_url: HttpUrl | None = None
     """The one origin that may see the token."""
     forge_token: SecretStr = SecretStr("")
+    forge_app_id: str = ""
+    """Of a GitHub App, which then takes the token's place."""
+    forge_app_key: SecretStr = SecretStr("")
+    """The App's private key in PEM form, or a path to it."""

@@ -1,6 +1,7 @@
 import pytest
 
-from tests.integration.repository.project import Project, new_repository
+from tests.integration.repository.project import Project
+from tests.support.git import new_repository
 
 FILES = {
     "app.py": "one\ntwo\nthree\n",

@@ -1,58 +1,13 @@
-"""A project as the api drives it, and a repository as its user keeps it. Both use real git."""
+"""A project as the api drives it, with real git."""
 
 import asyncio
-import os
-import subprocess
 
 from crewdock_broker import handlers
 from crewdock_broker.storage import Storage
 from crewdock_contracts import effects, queries, subjects
+from tests.support.git import git, write
 
 SESSION = "crewdock/session"
-GIT_ENVIRONMENT = {
-    "PATH": os.environ["PATH"],
-    "GIT_CONFIG_GLOBAL": os.devnull,
-    "GIT_CONFIG_NOSYSTEM": "1",
-    "GIT_TERMINAL_PROMPT": "0",
-}
-_AS_A_USER = ["-c", "user.name=User", "-c", "user.email=user@localhost", "-c", "safe.directory=*"]
-
-
-def git(folder, *arguments):
-    done = subprocess.run(
-        ["git", *_AS_A_USER, *map(str, arguments)],
-        cwd=folder,
-        env=GIT_ENVIRONMENT,
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout.strip()
-
-
-def write(folder, files):
-    for name, content in files.items():
-        path = folder / name
-        if content is None:
-            path.unlink()
-            continue
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-
-
-def commit_files(folder, files, message="Change"):
-    write(folder, files)
-    git(folder, "add", "--all", "--force")
-    git(folder, "commit", "--allow-empty", "-m", message)
-    return git(folder, "rev-parse", "HEAD")
-
-
-def new_repository(folder, files, *options):
-    folder.mkdir(parents=True)
-    git(folder, "init", "--initial-branch=main", *options)
-    if files:
-        commit_files(folder, files, "First")
-    return folder
 
 
 class NoSandbox:
@@ -144,10 +99,10 @@ class Project:
             effects.Gate(commit=commit, base=base, suites=suites, infra=infra)
         )
 
-    async def open(self, branch=SESSION, files=None, title="Title", **options):
+    async def open(self, branch=SESSION, files=None, title="Title", body="Evidence", **options):
         infra = [{"path": path, "content": content} for path, content in (files or {}).items()]
         effect = effects.OpenPullRequest(
-            branch=branch, title=title, body="Evidence", files=infra, **options
+            branch=branch, title=title, body=body, files=infra, **options
         )
         return await self.perform(effect)
 

@@ -9,13 +9,8 @@ from crewdock_broker import handlers
 from crewdock_contracts import queries, subjects
 from crewdock_contracts.effects import Identity
 from crewdock_contracts.errors import Refusal
-from tests.integration.repository.project import (
-    Project,
-    commit_files,
-    git,
-    new_repository,
-    write,
-)
+from tests.integration.repository.project import Project
+from tests.support.git import commit_files, git, new_repository, write
 
 
 async def start(project, base=None):

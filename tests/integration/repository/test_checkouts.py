@@ -8,7 +8,8 @@ import pytest
 from crewdock_broker import handlers
 from crewdock_broker.shell import EffectFailed
 from crewdock_contracts import subjects
-from tests.integration.repository.project import Project, branch_of, commit_files, git, write
+from tests.integration.repository.project import Project, branch_of
+from tests.support.git import commit_files, git, write
 
 
 async def test_a_checkout_has_a_git_of_its_own_and_belongs_to_the_sandbox(project):

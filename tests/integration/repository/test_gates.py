@@ -7,9 +7,10 @@ import pytest
 
 from crewdock_contracts import effects
 from crewdock_contracts.evidence import GateReport, Suite
-from tests.integration.repository.project import SESSION, branch_of, new_repository, write
+from tests.integration.repository.project import SESSION, branch_of
 from tests.integration.sandbox.harness import BrokerProcess, Listener
 from tests.support import images
+from tests.support.git import new_repository, write
 from tests.support.nats import NatsServer
 
 FILES = {

@@ -4,8 +4,9 @@ import pytest
 
 from crewdock_broker.shell import EffectFailed
 from crewdock_contracts.effects import Forge
-from tests.integration.repository.project import SESSION, Project, commit_files, git
+from tests.integration.repository.project import SESSION, Project
 from tests.integration.repository.test_whole import PICTURE, add_lfs_file, checked_out
+from tests.support.git import commit_files, git
 from tests.support.gitea import Gitea
 from tests.support.missing import require_program
 

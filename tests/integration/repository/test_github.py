@@ -5,20 +5,24 @@ import subprocess
 
 import pytest
 
-from crewdock_broker.forge.client import api_url, connect
+from crewdock_broker.forge.addresses import api_url
+from crewdock_broker.forge.connecting import connect
 from crewdock_broker.forge.credentials import token_for
 from crewdock_broker.shell import EffectFailed
 from crewdock_contracts.effects import Forge
 from crewdock_contracts.errors import Refusal
-from tests.integration.repository.github import REPOSITORY, TOKEN, GitHub, description
-from tests.integration.repository.project import SESSION, Project, commit_files, git
+from tests.integration.repository.project import SESSION, Project
+from tests.support.git import commit_files, git
+from tests.support.github.accounts import TOKEN
+from tests.support.github.description import description
+from tests.support.github.server import REPOSITORY, GitHub
 
 
 @pytest.fixture
 def github(tmp_path, source, monkeypatch):
     description()
     with GitHub(tmp_path / "github") as github:
-        git(tmp_path, "clone", "--bare", source, github.bare)
+        git(tmp_path, "clone", "--bare", source, github.shop.bare)
         monkeypatch.setenv("CREWDOCK_FORGE_URL", github.url)
         monkeypatch.setenv("CREWDOCK_FORGE_TOKEN", TOKEN)
         yield github
@@ -44,8 +48,8 @@ async def test_a_pull_request_is_opened_updated_and_merged_once(project, github)
 
     merged = await project.merge(head, "main", forge_number=second.number)
 
-    assert (first.url, [pull["title"] for pull in github.pulls]) == (second.url, ["Better"])
-    assert merged.commit == git(github.bare, "rev-parse", "main") == project.head("main")
+    assert (first.url, [pull["title"] for pull in github.shop.pulls]) == (second.url, ["Better"])
+    assert merged.commit == git(github.shop.bare, "rev-parse", "main") == project.head("main")
     assert await project.merge(head, "main", forge_number=second.number) == merged
 
 
@@ -57,50 +61,55 @@ async def test_a_lost_answer_opens_and_merges_nothing_twice(project, github):
     github.lose_next_answer = True
     await project.merge(head, "main", forge_number=opened.number)
 
-    assert len(github.pulls) == 1
+    assert len(github.shop.pulls) == 1
     assert "a.txt" in project.paths("main")
 
 
 async def test_a_push_at_the_last_moment_stops_the_merge(project, github):
     head = await project.finish("a", {"a.txt": "a"})
     opened, before = await project.open(), project.head("main")
-    late = git(github.bare, "commit-tree", f"{head}^{{tree}}", "-p", head, "-m", "Late")
-    github.before_merging = lambda: git(github.bare, "update-ref", f"refs/heads/{SESSION}", late)
+    late = git(github.shop.bare, "commit-tree", f"{head}^{{tree}}", "-p", head, "-m", "Late")
+    github.before_merging = lambda: git(
+        github.shop.bare, "update-ref", f"refs/heads/{SESSION}", late
+    )
 
     with pytest.raises(EffectFailed, match="Head branch was modified"):
         await project.merge(head, "main", forge_number=opened.number)
-    assert git(github.bare, "rev-parse", "main") == before
+    assert git(github.shop.bare, "rev-parse", "main") == before
 
 
 async def test_a_repository_that_only_squashes_is_merged_that_way(project, github):
-    github.settings["allow_merge_commit"] = False
+    github.shop.settings["allow_merge_commit"] = False
     head = await project.finish("a", {"a.txt": "a"})
 
     merged = await project.merge(head, "main", forge_number=(await project.open()).number)
 
-    assert merged.commit == git(github.bare, "rev-parse", "main")
+    assert merged.commit == git(github.shop.bare, "rev-parse", "main")
     assert "a.txt" in project.paths("main")
 
 
 async def test_infra_files_with_a_secret_are_pushed_only_once_it_is_out(project, github):
     leaked = await project.open("infra", {"Dockerfile": "FROM a:1\nENV K=AKIA" + "Q" * 16})
-    assert (leaked.url, git(github.bare, "branch", "--list", "infra")) == (None, "")
+    assert (leaked.url, git(github.shop.bare, "branch", "--list", "infra")) == (None, "")
     assert (await project.gate(leaked.commit, leaked.base, infra=True)).failures
 
     mended = await project.open("infra", {"Dockerfile": "FROM a:1"})
 
     assert mended.number == 1
-    assert leaked.commit not in git(github.bare, "cat-file", "--batch-all-objects", "--batch-check")
+    assert leaked.commit not in git(
+        github.shop.bare, "cat-file", "--batch-all-objects", "--batch-check"
+    )
 
 
 def test_the_mock_notices_a_request_that_the_description_does_not_allow(github):
-    git(github.bare, "branch", "work")
+    git(github.shop.bare, "branch", "work")
 
     github.answer(
         "POST",
         f"/api/v3/repos/{REPOSITORY}/pulls",
         {},
         {"head": "work", "base": "main", "titel": ""},
+        f"Bearer {TOKEN}",
     )
 
     assert "titel" in github.violations.pop()
@@ -155,7 +164,7 @@ async def test_credentials_in_a_url_are_used_but_neither_kept_nor_shown(
     repository = await with_password(TOKEN).ensure()
 
     assert "wrong" not in refused.value.detail
-    assert repository.head == git(github.bare, "rev-parse", "main")
+    assert repository.head == git(github.shop.bare, "rev-parse", "main")
     assert "http" not in (with_password(TOKEN).bare / "config").read_text()
 
 
@@ -184,15 +193,18 @@ def test_the_public_api_is_where_the_description_says():
 
 
 async def test_a_pull_request_goes_into_the_branch_that_was_the_base(project, github):
-    git(github.bare, "branch", "release", "main")
+    git(github.shop.bare, "branch", "release", "main")
     session = await project.session("release")
     head = (await session.finish("a", {"a.txt": "a"})).commit
 
     opened = await session.open()
     merged = await project.merge(head, "release", forge_number=opened.number)
 
-    assert [pull["into"] for pull in github.pulls] == ["release"]
-    assert (merged.landed_in, merged.commit) == ("forge", git(github.bare, "rev-parse", "release"))
+    assert [pull["into"] for pull in github.shop.pulls] == ["release"]
+    assert (merged.landed_in, merged.commit) == (
+        "forge",
+        git(github.shop.bare, "rev-parse", "release"),
+    )
     assert (await session.landing()).merged == "commit"
 
 
@@ -200,7 +212,7 @@ async def test_a_remote_is_searched_for_a_commit_on_any_branch(project, github, 
     await project.ensure()
     git(source, "switch", "-c", "side")
     older, newer = (commit_files(source, {"side.txt": text}) for text in "12")
-    git(source, "push", github.bare, "side")
+    git(source, "push", github.shop.bare, "side")
 
     assert (await project.base(older[:10])).commit == older
     assert (await project.base(newer)).commit == newer
@@ -212,7 +224,7 @@ async def test_what_the_forge_would_refuse_is_refused_at_the_start(
     tmp_path, project, github, source
 ):
     local = Project(tmp_path, project_id="local", repository=str(source), forge=project.site.forge)
-    git(github.bare, "branch", "theirs", "main")
+    git(github.shop.bare, "branch", "theirs", "main")
     git(source, "branch", "unpushed")
 
     with pytest.raises(Refusal, match="already a branch 'theirs' on the forge"):
@@ -224,15 +236,15 @@ async def test_what_the_forge_would_refuse_is_refused_at_the_start(
 async def test_a_branch_that_appeared_on_the_forge_meanwhile_is_not_moved(project, github):
     session = await project.session(branch="fix")
     await session.finish("a", {"a.txt": "a"})
-    git(github.bare, "branch", "fix", "main")
+    git(github.shop.bare, "branch", "fix", "main")
 
     with pytest.raises(EffectFailed, match="Somebody else has made a branch fix"):
         await session.open()
-    assert git(github.bare, "rev-parse", "fix") == session.base.commit
+    assert git(github.shop.bare, "rev-parse", "fix") == session.base.commit
 
 
 async def test_a_branch_that_requires_linear_history_is_squashed_into(project, github):
-    github.requires_linear_history = True
+    github.shop.requires_linear_history = True
     head = await project.finish("a", {"a.txt": "a"})
 
     merged = await project.merge(head, "main", forge_number=(await project.open()).number)
@@ -254,7 +266,7 @@ async def test_git_and_the_api_both_trust_the_installations_own_ca(tmp_path, sou
     tls.load_cert_chain(certificate, key)
     github.socket = tls.wrap_socket(github.socket, server_side=True)
     url = github.url.replace("http", "https")
-    git(tmp_path, "clone", "--bare", source, github.bare)
+    git(tmp_path, "clone", "--bare", source, github.shop.bare)
     monkeypatch.setenv("CREWDOCK_FORGE_URL", url)
     monkeypatch.setenv("CREWDOCK_FORGE_TOKEN", TOKEN)
     for name in ("GIT_SSL_CAINFO", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"):

@@ -8,14 +8,8 @@ import pytest
 from crewdock_broker import handlers
 from crewdock_contracts import queries, subjects
 from crewdock_contracts.errors import Refusal
-from tests.integration.repository.project import (
-    SESSION,
-    Project,
-    commit_files,
-    git,
-    new_repository,
-    write,
-)
+from tests.integration.repository.project import SESSION, Project
+from tests.support.git import commit_files, git, new_repository, write
 
 
 @pytest.mark.parametrize("form", ["{}", "{}/", "file://{}", "{}/.git"])

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.integration.repository.project import SESSION, Project, commit_files, git
+from tests.integration.repository.project import SESSION, Project
+from tests.support.git import commit_files, git
 
 
 @pytest.fixture(params=["container", "mounted"])

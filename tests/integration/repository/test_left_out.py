@@ -5,8 +5,9 @@ import pytest
 from crewdock_broker import handlers
 from crewdock_contracts.effects import CommandResult, FileChanged
 from crewdock_contracts.evidence import Suite
-from tests.integration.repository.project import OnThisMachine, git, new_repository, write
+from tests.integration.repository.project import OnThisMachine
 from tests.integration.repository.test_whole import add_submodule
+from tests.support.git import git, new_repository, write
 
 SETUP = "echo 1 > Cargo.lock; echo more >> app.py; mkdir -p build; echo 1 > build/setup.o"
 SUITES = [Suite(module="app", setup_command=SETUP)]

@@ -6,14 +6,8 @@ from crewdock_broker.repository.git import Git
 from crewdock_broker.shell import EffectFailed
 from crewdock_contracts import subjects
 from crewdock_contracts.errors import Refusal
-from tests.integration.repository.project import (
-    SESSION,
-    Project,
-    branch_of,
-    commit_files,
-    git,
-    write,
-)
+from tests.integration.repository.project import SESSION, Project, branch_of
+from tests.support.git import commit_files, git, write
 
 INFRA = "crewdock/infra/session"
 # Joined here, so that no scanner takes this file for a leak.

@@ -3,7 +3,8 @@
 import pytest
 
 from crewdock_contracts.errors import Refusal
-from tests.integration.repository.project import SESSION, commit_files, git, write
+from tests.integration.repository.project import SESSION
+from tests.support.git import commit_files, git, write
 
 
 def subjects_of(project, commit):

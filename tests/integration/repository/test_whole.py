@@ -4,14 +4,10 @@ import hashlib
 
 import pytest
 
-from tests.integration.repository.github import REPOSITORY, TOKEN, GitHub
-from tests.integration.repository.project import (
-    Project,
-    commit_files,
-    git,
-    new_repository,
-    write,
-)
+from tests.integration.repository.project import Project
+from tests.support.git import commit_files, git, new_repository, write
+from tests.support.github.accounts import TOKEN
+from tests.support.github.server import REPOSITORY, GitHub
 
 PICTURE = bytes(range(256)) * 40
 
@@ -54,7 +50,7 @@ def server(tmp_path, monkeypatch):
 
 
 def served(tmp_path, server, source, **options):
-    git(tmp_path, "clone", "--bare", source, server.bare)
+    git(tmp_path, "clone", "--bare", source, server.shop.bare)
     return Project(tmp_path, repository=f"{server.url}/{REPOSITORY}.git", **options)
 
 
@@ -127,7 +123,7 @@ async def test_another_origin_is_asked_only_once_a_maintainer_allows_it(
     add_submodule(
         source, "library", f"{server.url}/{REPOSITORY}.git", git(library, "rev-parse", "@")
     )
-    git(tmp_path, "clone", "--bare", library, server.bare)
+    git(tmp_path, "clone", "--bare", library, server.shop.bare)
 
     [said] = (await Project(tmp_path, repository=str(source)).base()).repository.left_out
     assert f"It comes from {server.url}, which is not the project's origin" in said

@@ -4,9 +4,9 @@ from crewdock_broker.sandbox import spec
 from crewdock_contracts import effects, queries, subjects
 from crewdock_contracts.environment import Environment
 from crewdock_contracts.evidence import Suite
-from tests.integration.repository.project import git, new_repository
 from tests.integration.sandbox.harness import command
 from tests.support import images
+from tests.support.git import git, new_repository
 
 
 def environment(image=images.BUSYBOX, **fields):

@@ -22,6 +22,7 @@ SET_BY_UP = {"nats_url", "health_host", "health_port"}
         ("PGPASSWORD", ["api", "outbox-relay"]),
         ("CREWDOCK_OWNER_TOKEN", ["api"]),
         ("CREWDOCK_FORGE_TOKEN", ["broker"]),
+        ("CREWDOCK_FORGE_APP_KEY", ["broker"]),
         ("SSH_AUTH_SOCK", ["broker"]),
         ("DOCKER_HOST", ["broker"]),
         ("CREWDOCK_TOKEN", []),

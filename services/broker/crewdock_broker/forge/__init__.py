@@ -1,1 +1,1 @@
-"""Pull requests on GitHub and Gitea."""
+"""Issues, pull requests and checks on a forge: the rules, a protocol, and an adapter for each."""

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from pydantic import SecretStr
 
-from crewdock_broker.forge.credentials import origin_of
+from crewdock_broker.forge.addresses import origin_of
 from crewdock_broker.shell import EffectFailed, Shell
 from crewdock_contracts.limits import KIB
 from crewdock_contracts.mcp import McpCall, McpResult, McpServer, McpTool, McpTools

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, Any, Self
 
-from crewdock_broker.forge.credentials import ca_bundle
+from crewdock_broker.forge.transport import ca_bundle
 from crewdock_broker.shell import EffectFailed
 from crewdock_runtime.text import cap, without_credentials
 

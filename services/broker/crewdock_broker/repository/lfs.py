@@ -90,7 +90,7 @@ def _download(store: Store, source: Source, commit: str) -> str:
         git = store.git.having(GIT_DIR=str(scratch), GIT_OBJECT_DIRECTORY=f"{store.path}/objects")
         git.having(GIT_OBJECT_DIRECTORY="").run("init", "--bare", "--template=", hashing(commit))
         try:
-            git.having({**source.config, **settings}).run("lfs", "fetch", "origin", commit)
+            git.having({**source.access(), **settings}).run("lfs", "fetch", "origin", commit)
         except GitFailed as error:
             return str(error)
     return f"{source.address} does not have it."

@@ -3,7 +3,9 @@
 import shlex
 from pathlib import PurePosixPath
 
-from crewdock_broker.forge.client import Pull, connect
+from crewdock_broker.forge import writing
+from crewdock_broker.forge.connecting import connect
+from crewdock_broker.forge.protocol import PullRequest
 from crewdock_broker.repository.commits import merge_in_checkout
 from crewdock_broker.repository.diffs import Change
 from crewdock_broker.repository.folder import BranchInUse, Folder
@@ -61,7 +63,7 @@ def open_pull_request(store: Store, effect: OpenPullRequest) -> PullRequestOpene
         base_branch=target or "",
         base=_measured_from(store, head, start, target),
         number=pull.number if pull else None,
-        url=pull.html_url if pull else None,
+        url=pull.url if pull else None,
         where=where,
     )
 
@@ -188,14 +190,14 @@ def _checked_path(file: InfraFile) -> str:
 
 def _open_on_forge(
     store: Store, forge: Forge, effect: OpenPullRequest, head: str, target: str | None
-) -> Pull | None:
+) -> PullRequest | None:
     remote = forge_source(forge)
     with connect(forge) as client:
         theirs = remote.listing(store.git).branches
         if target and not theirs:
             remote.push(store.git, store.head_of(target), target)
         _push(store, remote, effect.branch, head, theirs.get(effect.branch))
-        return client.open(effect.branch, target, effect.title, effect.body) if target else None
+        return writing.open_pull(client, effect, target) if target else None
 
 
 def _push(store: Store, remote: Source, branch: str, head: str, theirs: str | None) -> None:
@@ -238,7 +240,7 @@ def _merge_on_forge(store: Store, effect: Merge, number: int) -> Merged:
     with connect(forge) as client:
         if conflict := _conflict_on_forge(store, remote, effect, incoming):
             return conflict
-        client.merge(number, incoming, effect.into, effect.message)
+        writing.merge(client, effect, number, incoming)
     head = follow(store, remote, remote.listing(store.git), effect.into)
     where = f"Merged into {effect.into} of {forge.repository} on {forge.url}."
     return Merged(commit=head or incoming, landed_in="forge", where=where)

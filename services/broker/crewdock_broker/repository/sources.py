@@ -3,12 +3,14 @@
 import base64
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from crewdock_broker.folders import ProjectFolders
-from crewdock_broker.forge.credentials import origin_of, token_for
+from crewdock_broker.forge.addresses import origin_of
+from crewdock_broker.forge.credentials import token_for
+from crewdock_broker.forge.github.app import NotInstalled
 from crewdock_broker.repository.git import Git
 from crewdock_broker.shell import EffectFailed
 from crewdock_contracts.effects import Forge
@@ -38,6 +40,21 @@ class Source:
     address: str
     """Holds no credentials."""
     config: Mapping[str, str] = field(default_factory=dict, repr=False)
+    is_the_forge: bool = field(default=False, compare=False)
+
+    def access(self) -> Mapping[str, str]:
+        """git's settings for reaching it. A token is found only now, because an App's expires."""
+        has_login = any(key.endswith(".extraHeader") for key in self.config)
+        if has_login or not self.address.startswith(("http://", "https://")):
+            return self.config
+        try:
+            token = token_for(self.address)
+        except NotInstalled:
+            if self.is_the_forge:
+                raise
+            token = None  # A public repository, such as a submodule's, needs none.
+        login = _logging_in(self.address, f"x-access-token:{token}") if token else {}
+        return {**self.config, **login}
 
     @property
     def path(self) -> Path | None:
@@ -72,7 +89,7 @@ class Source:
 
     def _ask(self, git: Git, command: list[str], *refs: str) -> str:
         local = [_LOCAL_UPLOAD_PACK] if self.path else []
-        return git.having(self.config).text(*command, *local, "--", self.address, *refs)
+        return git.having(self.access()).text(*command, *local, "--", self.address, *refs)
 
 
 def source_of(folders: ProjectFolders) -> Source | None:
@@ -84,7 +101,8 @@ def source_of(folders: ProjectFolders) -> Source | None:
 
 
 def forge_source(forge: Forge) -> Source:
-    return _http_source(f"{forge.url.rstrip('/')}/{forge.repository}.git")
+    source = _http_source(f"{forge.url.rstrip('/')}/{forge.repository}.git")
+    return replace(source, is_the_forge=True)
 
 
 def origin_named(address: str) -> str | None:
@@ -132,16 +150,17 @@ def named_source(named: str, folders: ProjectFolders) -> Source:
 def _http_source(named: str) -> Source:
     url = urlsplit(named)
     address = url._replace(netloc=url.netloc.rpartition("@")[2]).geturl()
-    origin = origin_of(address)
-    if url.username or url.password:
-        hold_secret(unquote(url.password or url.username or ""))
-        login = f"{unquote(url.username or '')}:{unquote(url.password or '')}"
-    elif token := token_for(address):
-        login = f"x-access-token:{token}"
-    else:
+    origin_of(address)  # Refuses a port that is no number.
+    if not (url.username or url.password):
         return Source(address)
+    hold_secret(unquote(url.password or url.username or ""))
+    login = f"{unquote(url.username or '')}:{unquote(url.password or '')}"
+    return Source(address, _logging_in(address, login))
+
+
+def _logging_in(address: str, login: str) -> dict[str, str]:
     header = f"Authorization: Basic {base64.b64encode(login.encode()).decode()}"
-    return Source(address, {f"http.{origin}.extraHeader": header, "http.followRedirects": "false"})
+    return {f"http.{origin_of(address)}.extraHeader": header, "http.followRedirects": "false"}
 
 
 def _path_source(path: Path, folders: ProjectFolders) -> Source:

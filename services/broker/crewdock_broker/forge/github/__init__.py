@@ -1,0 +1,1 @@
+"""GitHub.com, GHE.com and GitHub Enterprise Server."""
