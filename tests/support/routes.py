@@ -1,11 +1,14 @@
 """The routes of the OpenAPI document, and a real thing for each kind of id in their paths."""
 
 import functools
+import re
 from typing import NamedTuple
 
 from crewdock_api.http.app import create_app
 from tests.support.crew import ok
 from tests.support.work import deliver, ready
+
+IN_A_PROJECT = re.compile(r"\{(project|session|handoff|action|task|pull_request)_id\}")
 
 
 class Route(NamedTuple):

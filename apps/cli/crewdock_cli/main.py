@@ -11,6 +11,7 @@ from crewdock_cli.commands import (
     environment,
     evaluation,
     grants,
+    people,
     policy,
     projects,
     reviews,
@@ -36,6 +37,9 @@ policy_app = typer.Typer(help="Explain, apply and replay permissions.", no_args_
 app.add_typer(policy_app, name="policy")
 
 app.add_typer(projects.mcp, name="mcp")
+app.add_typer(people.users, name="users")
+app.add_typer(people.tokens, name="tokens")
+app.add_typer(people.members, name="members")
 app.add_typer(evaluation.app, name="eval")
 policy_app.command()(explain)
 policy_app.command()(policy.apply)

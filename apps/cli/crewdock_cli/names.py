@@ -6,20 +6,32 @@ from typing import TYPE_CHECKING, TypeVar
 from pydantic import BaseModel
 
 from crewdock_cli.errors import CannotContinue
-from crewdock_contracts.resources import Project, PullRequest, SessionDetail, Task
+from crewdock_contracts.resources import Project, PullRequest, SessionDetail, Task, User
 
 if TYPE_CHECKING:
     from crewdock_cli.client import Api
 
 M = TypeVar("M", bound=BaseModel)
+Called = TypeVar("Called", Project, User)
 
 
 def project_named(api: "Api", name: str) -> Project:
-    found = [each for each in api.all(Project, "/projects") if name in (each.id, each.name)]
+    return _called(api, Project, "project", name)
+
+
+def user_named(api: "Api", name: str) -> User:
+    return _called(api, User, "user", name)
+
+
+def _called(api: "Api", kind: type[Called], what: str, name: str) -> Called:
+    """An id comes first, since a person who signs on chooses their own name."""
+    listed = api.all(kind, f"/{what}s")
+    found = [e for e in listed if e.id == name] or [e for e in listed if e.name == name]
     if len(found) == 1:
         return found[0]
-    how_many = "Several projects are" if found else "No project is"
-    raise CannotContinue(f"{how_many} called {name!r}. `crewdock projects` lists their ids.")
+    how_many = f"Several {what}s are" if found else f"No {what} is"
+    lister = "projects" if what == "project" else "users list"
+    raise CannotContinue(f"{how_many} called {name!r}. `crewdock {lister}` lists their ids.")
 
 
 def session_named(api: "Api", id: str) -> SessionDetail:

@@ -86,6 +86,8 @@ class Situation(Message):
     proposer: Literal["user", "agent", "server"]
     """`server` is a step of an approved plan."""
     role: Role
+    no_role: bool = added(False)
+    """The person has been removed, or cannot see the project. `role` is then the lowest."""
     sandboxed: bool = False
     """The project is in `container` mode, and the action's sandbox is there for it."""
     local_repository: bool = False

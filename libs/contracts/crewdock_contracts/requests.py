@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import AwareDatetime, Field
 
 from crewdock_contracts.architecture import Architecture, ModuleName
 from crewdock_contracts.base import Input, Mode, added
@@ -22,7 +22,12 @@ Budget = Annotated[float, Field(ge=0)]
 AgentCap = Annotated[int, Field(ge=1, le=100)]
 
 
-class CreateUser(Input):
+class Expiring(Input):
+    expires_at: AwareDatetime | None = added(None)
+    """When the new token stops working, such as 2030-01-31T00:00:00Z."""
+
+
+class CreateUser(Expiring):
     name: Title
     role: Role
 
@@ -31,7 +36,7 @@ class SetRole(Input):
     role: Role
 
 
-class CreateToken(Input):
+class CreateToken(Expiring):
     label: Title
 
 
@@ -55,6 +60,8 @@ class ProjectSettings(Input):
     budget_usd: Budget | None = None
     protected_branches: list[Title] = []
     models: dict[Title, ModelName] = {}
+    private: bool = added(False)
+    """Only its members and the installation's owners can see it."""
     review: bool = added(False)
     default_route: SessionRoute = added("team")
     mcp_servers: McpServers = added([])

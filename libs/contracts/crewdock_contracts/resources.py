@@ -31,6 +31,8 @@ class User(Message):
     id: str
     name: str
     role: Role
+    issuer: str | None = added(None)
+    """The OpenID provider that they sign on with, and that their role follows."""
 
 
 class NewUser(User):
@@ -49,11 +51,16 @@ class Token(Message):
 class NewToken(Message):
     id: str
     token: str
+    expires_at: datetime | None = added(None)
 
 
 class LoginLink(Message):
     path: str
     """`/login#<code>`. It works once, within a quarter of an hour."""
+
+
+class Reissued(NewToken, LoginLink):
+    """A person's only token from now on, and a login link that comes from it."""
 
 
 class Member(Message):
@@ -83,6 +90,7 @@ class Project(Message):
     protected_branches: list[str]
     models: dict[str, str]
     """`provider:name` by agent. `*` stands for every agent, `dev-<module>` for every dev agent."""
+    private: bool = added(False)
     review: bool = added(False)
     """Whether the reviewer reads each task that has passed its gate."""
     default_route: SessionRoute = "team"

@@ -8,6 +8,7 @@ from prometheus_client import Gauge
 
 from crewdock_api import metrics
 from crewdock_api.context import Api
+from crewdock_api.identity.roles import visible_to
 from crewdock_api.record.columns import Moment, now
 from crewdock_api.record.states import TurnState
 from crewdock_api.record.tables import ActionRow, ContainerRow, ProjectRow, TurnRow
@@ -15,25 +16,31 @@ from crewdock_api.record.transaction import Reader, view
 from crewdock_contracts.events import ContainerStatus
 from crewdock_contracts.limits import PAGE_ITEMS
 from crewdock_contracts.resources import LiveTurn, Outbox, Status
+from crewdock_contracts.runner import runner_id
 from crewdock_contracts.subjects import SERVICES
 from crewdock_runtime.outbox import outbox
 from crewdock_runtime.service import VERSION
 
+_HAS_A_RUNNER = ProjectRow.mode == "runner"
 _BROKER_OF_EACH_PROJECT = sa.select(ProjectRow.broker_id).where(
     ProjectRow.mode != "runner", sa.not_(ProjectRow.deleted)
 )
 
 
-async def status(api: Api) -> Status:
+async def status(api: Api, user_id: str) -> Status:
+    """Turns and runners name their projects, so only those that the user can see are shown."""
     present = api.presences.present()
     missing = [name for name in SERVICES if name not in {p.service for p in present}]
+    live = sa.select(TurnRow).where(TurnRow.project_id.in_(visible_to(user_id)))
     async with api.read() as reader:
-        turns = await reader.all(sa.select(TurnRow).order_by(TurnRow.created_at).limit(PAGE_ITEMS))
+        turns = await reader.all(live.order_by(TurnRow.created_at).limit(PAGE_ITEMS))
+        runners = {*map(runner_id, await reader.all(visible_to(user_id).where(_HAS_A_RUNNER)))}
+        shown = [p for p in present if p.service != "runner" or p.instance in runners]
         return Status(
             ready=not missing,
             version=VERSION,
             missing=list(missing),
-            services=sorted(present, key=lambda p: (p.service, p.instance)),
+            services=sorted(shown, key=lambda p: (p.service, p.instance)),
             outbox=await _outbox(reader),
             turns=[view(LiveTurn, turn) for turn in turns],
         )

@@ -66,7 +66,9 @@ async def test_a_new_person_becomes_a_member_and_a_token_can_be_revoked(crew, ta
     await tab.button("Add").click()
     await tab.button("New token…").click()
     await tab.field("Label").fill("laptop")
+    await tab.field("Expires").select_option(label="In a week")
     await tab.button("Create token").click()
+    await expect(tab.page.get_by_role("row", name="laptop").locator("time")).to_have_count(2)
     token = await tab.card("Your tokens").get_by_role("alert").locator("code").inner_text()
     await tab.inspect("account")
     async with crew.stack.client(token) as laptop:
@@ -84,6 +86,33 @@ async def test_a_new_person_becomes_a_member_and_a_token_can_be_revoked(crew, ta
 
     await expect(tab.field("Role of Reviewer")).to_have_value("maintainer")
     await tab.inspect("members")
+
+
+async def test_a_private_project_is_gone_for_a_non_member_and_a_sign_in_is_reissued(
+    crew, tab, sign_in
+):
+    project, user = await crew.project(name="Unannounced"), await crew.user("viewer")
+    outsider = await sign_in(crew, user)
+    await expect(outsider.page.get_by_role("heading", name="Unannounced")).to_be_visible()
+
+    await tab.open(f"{project.path}/settings/members")
+    await tab.page.get_by_role("checkbox", name="Private").check()
+    await tab.button("Save").click()
+    await expect(tab.text("Visibility saved.")).to_be_visible()
+    await outsider.open(project.path)
+    await expect(outsider.page.get_by_role("alert")).to_contain_text("Nothing has that id.")
+    await expect(outsider.text("Unannounced")).to_have_count(0)
+
+    await tab.open("/account")
+    await tab.button("Reissue…").last.click()
+    await tab.inspect("reissue")
+    await tab.button("Reissue").click()
+    link = await tab.card("People").get_by_role("alert").locator("code").last.inner_text()
+    await tab.inspect("reissued")
+    await outsider.open("/")
+    await expect(outsider.field("Token")).to_be_visible()
+    await outsider.page.goto(link)
+    await expect(outsider.page.get_by_role("navigation", name="Main")).to_be_visible()
 
 
 async def test_the_menu_works_on_a_phone(crew, tab):

@@ -6,9 +6,8 @@ import pytest
 
 from crewdock_contracts.policy import ROLES, reaches
 from tests.support.crew import ok, refusal
-from tests.support.routes import answer_to, document, real_ids, routes
+from tests.support.routes import IN_A_PROJECT, answer_to, document, real_ids, routes
 
-IN_A_PROJECT = re.compile(r"\{(project|session|handoff|action|task|pull_request)_id\}")
 NOT_VALID = {"content": b"{", "params": {"limit": "many"}}
 
 
@@ -44,6 +43,7 @@ async def test_a_role_that_is_too_low_is_refused_before_validation(crew):
         for route in (route for route in routes() if route.role != "none"):
             answer = await answer_to(http, route.method, with_unknown_ids(route), **NOT_VALID)
             wanted = (200, 201, 204, 404, 422) if reaches(role, route.role) else (403,)
+            wanted = (404,) if IN_A_PROJECT.search(route.path) else wanted
             assert answer.status_code in wanted, (role, route, answer.text)
 
 

@@ -24,6 +24,7 @@ def settings(
     project: ProjectName,
     default_route: Annotated[SessionRoute | None, typer.Option(help="For a new brief.")] = None,
     review: Annotated[bool | None, typer.Option(help="Have a model review each task.")] = None,
+    private: Annotated[bool | None, typer.Option(help="Hide it from all but members.")] = None,
     model: Annotated[
         list[str] | None,
         typer.Option(metavar="AGENT=MODEL", help="Such as architect=openai:NAME@high. Repeatable."),
@@ -31,7 +32,7 @@ def settings(
     as_json: AsJson = False,
 ) -> None:
     """Show a project's settings, after changing those that are given."""
-    wishes: dict[str, Any] = {"default_route": default_route, "review": review}
+    wishes: dict[str, Any] = {"default_route": default_route, "review": review, "private": private}
     with services() as up:
         found = project_named(up.api, project)
         path = f"/projects/{found.id}"
@@ -42,7 +43,15 @@ def settings(
     if as_json:
         print_json(found)
     else:
-        names = ("mode", "default_route", "review", "max_dev_agents", "budget_usd", "models")
+        names = (
+            "mode",
+            "private",
+            "default_route",
+            "review",
+            "max_dev_agents",
+            "budget_usd",
+            "models",
+        )
         table(("SETTING", "VALUE"), [(name, str(getattr(found, name))) for name in names])
 
 

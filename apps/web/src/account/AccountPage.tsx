@@ -14,22 +14,24 @@ import {
   createToken,
   createUser,
   deleteUser,
+  reissue,
   revokeToken,
   setUserRole,
   tokensQuery,
   usersQuery,
 } from "./api";
+import { Expiry, ExpiryField, expiryIn } from "./Expiry";
 import { People, RoleField } from "./People";
-import { Secret } from "./Secret";
-
-type Made = { of: string; token: string };
+import { type Made, Secret } from "./Secret";
 
 const KINDS = { api: "API", browser: "Browser", login: "Login link", runner: "Runner" };
 
 function Tokens() {
   const [made, setMade] = useState<Made>();
-  const create = async (fields: Fields) =>
-    setMade({ of: fields.text("label"), token: (await createToken(fields.text("label"))).token });
+  const create = async (fields: Fields) => {
+    const label = fields.text("label");
+    setMade({ of: label, token: (await createToken(label, expiryIn(fields))).token });
+  };
   const button = (
     <Ask
       title="New token"
@@ -44,12 +46,17 @@ function Tokens() {
         autoFocus
         hint="Where you will use it. It can do whatever you can."
       />
+      <ExpiryField />
     </Ask>
   );
   return (
     <Card
       title="Your tokens"
-      lead="For the command line, git and your own programs."
+      lead={
+        <>
+          For the command line, as <code>CREWDOCK_TOKEN</code>, for git and for your own programs.
+        </>
+      }
       actions={button}
     >
       {made && <Secret {...made} />}
@@ -64,11 +71,7 @@ function Tokens() {
                   <Time at={created_at} />
                 </td>
                 <td>
-                  {expires_at ? (
-                    <Time at={expires_at} />
-                  ) : (
-                    <span className="muted small">Never</span>
-                  )}
+                  <Expiry at={expires_at} />
                 </td>
                 <td align="right">
                   <Ask
@@ -94,10 +97,37 @@ function Tokens() {
   );
 }
 
+function Reissue({ id, name, show }: { id: string; name: string; show: (made: Made) => void }) {
+  return (
+    <Ask
+      title={`Reissue the sign-in of ${name}?`}
+      submit="Reissue"
+      danger
+      run={async (fields) => show({ of: name, ...(await reissue(id, expiryIn(fields))) })}
+      trigger={(open) => (
+        <Button look="quiet" onClick={open}>
+          Reissue…
+        </Button>
+      )}
+    >
+      <p>
+        All their tokens stop working, those of their runners too, and they are signed out. You get
+        a new token and a login link to hand to them.
+      </p>
+      <ExpiryField />
+    </Ask>
+  );
+}
+
 function Users() {
+  const me = useMe();
   const [made, setMade] = useState<Made>();
   const create = async (fields: Fields) => {
-    const { name, token } = await createUser(fields.text("name"), fields.text("role") as Role);
+    const { name, token } = await createUser(
+      fields.text("name"),
+      fields.text("role") as Role,
+      expiryIn(fields),
+    );
     setMade({ of: name, token });
   };
   const button = (
@@ -109,15 +139,21 @@ function Users() {
     >
       <TextField label="Name" name="name" required autoFocus />
       <RoleField />
+      <ExpiryField />
     </Ask>
   );
   return (
-    <Card title="People" lead="Everyone who can sign in to this installation." actions={button}>
+    <Card
+      title="People"
+      lead="Everyone who can sign in to this installation. Whoever signs on gets the role of their groups each time."
+      actions={button}
+    >
       {made && <Secret {...made} />}
       <Loaded query={useQuery(usersQuery)}>
         {(users) => (
           <People
             people={users}
+            more={({ id, name }) => id !== me.id && <Reissue id={id} name={name} show={setMade} />}
             setRole={setUserRole}
             remove={deleteUser}
             removal="Their tokens stop working at once."

@@ -1,5 +1,7 @@
+import type { ReactNode } from "react";
 import { useCommand } from "../api/cache";
 import type { Role, User } from "../api/types";
+import { Badge } from "../design/Badge";
 import { Button } from "../design/Button";
 import { Ask } from "../design/Dialog";
 import { SelectField } from "../design/Field";
@@ -27,22 +29,27 @@ export function RoleField() {
   );
 }
 
+type Listed = Omit<User, "issuer"> & Partial<Pick<User, "issuer">>;
+
 type Props = {
-  people: User[];
+  people: Listed[];
+  more?: (person: Listed) => ReactNode;
   locked?: boolean;
   removal: string;
   setRole: (id: string, role: Role) => Promise<unknown>;
   remove: (id: string) => Promise<unknown>;
 };
 
-export function People({ people, locked, removal, setRole, remove }: Props) {
+export function People({ people, more, locked, removal, setRole, remove }: Props) {
   const change = useCommand(([id, role]: [string, Role]) => setRole(id, role));
   return (
     <>
       <Table label="People" columns={["Name", "Role", ""]}>
-        {people.map(({ id, name, role }) => (
+        {people.map(({ id, name, role, issuer }) => (
           <tr key={id}>
-            <td>{name}</td>
+            <td>
+              {name} {issuer && <Badge>Signs on</Badge>}
+            </td>
             <td>
               <select
                 aria-label={`Role of ${name}`}
@@ -54,6 +61,7 @@ export function People({ people, locked, removal, setRole, remove }: Props) {
               </select>
             </td>
             <td align="right">
+              {more?.({ id, name, role })}
               <Ask
                 title={`Remove ${name}?`}
                 submit="Remove"

@@ -7,7 +7,8 @@ export const tokensQuery = queryOptions({
   queryFn: () => everyItem((query) => api.GET("/v1/tokens", { params: { query } })),
 });
 
-export const createToken = (label: string) => answer(api.POST("/v1/tokens", { body: { label } }));
+export const createToken = (label: string, expires_at: string | null) =>
+  answer(api.POST("/v1/tokens", { body: { label, expires_at } }));
 
 export const revokeToken = (token_id: string) =>
   answer(api.DELETE("/v1/tokens/{token_id}", { params: { path: { token_id } } }));
@@ -17,8 +18,16 @@ export const usersQuery = queryOptions({
   queryFn: () => everyItem((query) => api.GET("/v1/users", { params: { query } })),
 });
 
-export const createUser = (name: string, role: Role) =>
-  answer(api.POST("/v1/users", { body: { name, role } }));
+export const createUser = (name: string, role: Role, expires_at: string | null) =>
+  answer(api.POST("/v1/users", { body: { name, role, expires_at } }));
+
+export const reissue = (user_id: string, expires_at: string | null) =>
+  answer(
+    api.POST("/v1/users/{user_id}/reissue", {
+      params: { path: { user_id } },
+      body: { expires_at },
+    }),
+  );
 
 export const setUserRole = (user_id: string, role: Role) =>
   answer(api.PUT("/v1/users/{user_id}/role", { params: { path: { user_id } }, body: { role } }));

@@ -8,6 +8,7 @@ import {
   TriangleAlert,
 } from "lucide-react";
 import type { ReactNode } from "react";
+import { Refusal } from "../api/client";
 import { Sentence } from "../text/Sentence";
 import { Button } from "./Button";
 import type { Tone } from "./tone";
@@ -75,7 +76,7 @@ export function Empty({ icon: Icon, title, action, children }: EmptyProps) {
   );
 }
 
-/** Keeps showing what it has when a refresh fails; the shell says that the api is away. */
+/** Keeps showing what it has when a refresh fails, unless that is gone or now private. */
 export function Loaded<T>({
   query,
   children,
@@ -83,7 +84,8 @@ export function Loaded<T>({
   query: UseQueryResult<T>;
   children: (data: T) => ReactNode;
 }) {
-  if (query.data !== undefined) return children(query.data);
+  const isGone = query.error instanceof Refusal && query.error.status === 404;
+  if (query.data !== undefined && !isGone) return children(query.data);
   if (!query.error) return <Loading />;
   return (
     <div className="unloaded">

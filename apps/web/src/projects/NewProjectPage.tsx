@@ -14,6 +14,7 @@ import { BriefField, beginSession } from "../session/begin";
 import { Problems } from "../status/Problems";
 import { createProject, deleteProject, importRepository, projectsQuery } from "./api";
 import { MODES } from "./modes";
+import { PrivateChoice } from "./PrivateChoice";
 
 /** A project's source cannot be changed later, so a wrong one goes back to the form. */
 async function importOrUndo({ id, role }: Project) {
@@ -32,6 +33,7 @@ function create(fields: Fields) {
   const wish = {
     name: fields.text("name"),
     mode: fields.text("mode") as Project["mode"],
+    private: fields.has("private"),
     repository: fields.optional("repository"),
     path: fields.optional("path"),
   };
@@ -107,6 +109,7 @@ export function NewProjectPage() {
           </div>
         </fieldset>
         <Source />
+        <PrivateChoice />
         <BriefField />
       </DraftForm>
     </Page>

@@ -30,6 +30,7 @@ function ProjectCard({ project }: { project: Project }) {
       </p>
       <div className="row">
         <Badge>{MODES[project.mode].label}</Badge>
+        {project.private && <Badge>Private</Badge>}
         <Time at={project.created_at} />
       </div>
     </Link>

@@ -11,9 +11,10 @@ import { Loaded } from "../design/States";
 import { Facts, Table } from "../design/Table";
 import { Time } from "../design/Time";
 import { useProject } from "../projects/api";
-
+import { PrivateChoice } from "../projects/PrivateChoice";
 import { sentence } from "../text/format";
 import { auditQuery, membersQuery, removeMember, setMember } from "./api";
+import { SettingsForm } from "./SettingsForm";
 
 function Picker() {
   return (
@@ -77,7 +78,7 @@ function Changes() {
 }
 
 export function Members() {
-  const { id, role } = useProject();
+  const { id, role, private: isPrivate } = useProject();
   const may = role === "owner";
   const add = may && (
     <Ask
@@ -92,9 +93,16 @@ export function Members() {
   );
   return (
     <>
+      <SettingsForm
+        title="Visibility"
+        lead="Unless the project is private, everyone who can sign in can read it."
+        read={(fields) => ({ private: fields.has("private") })}
+      >
+        <PrivateChoice on={isPrivate} />
+      </SettingsForm>
       <Card
         title="Members"
-        lead="A role here takes the place of the person's role in the installation."
+        lead="A role here takes the place of the person's role in the installation. An owner adds and removes members."
         actions={add}
       >
         <Loaded query={useQuery(membersQuery(id))}>
@@ -105,7 +113,11 @@ export function Members() {
                 locked={!may}
                 setRole={(user, to) => setMember(id, user, to)}
                 remove={(user) => removeMember(id, user)}
-                removal="Their role in the installation applies here again."
+                removal={
+                  isPrivate
+                    ? "They can no longer see the project, unless they are an owner of the installation."
+                    : "Their role in the installation applies here again."
+                }
               />
             ) : (
               <p className="muted">Nobody has a role of their own in this project.</p>

@@ -123,7 +123,8 @@ async def _decide(
     situation = Situation(
         action_type=proposal.kind.type,
         proposer=by.kind,
-        role=role,
+        role=role or "viewer",
+        no_role=role is None,
         local_repository=tx.project.forge is None,
         **particulars,
     )

@@ -27,13 +27,15 @@ from crewdock_api.record.transaction import Tx
 from crewdock_contracts.base import Actor
 from crewdock_contracts.errors import Refusal
 from crewdock_contracts.policy import Role
-from crewdock_contracts.resources import LoginLink, NewToken, NewUser
+from crewdock_contracts.resources import LoginLink, NewToken, NewUser, Reissued
 from crewdock_runtime.tracing import span
 
 COOKIE = "crewdock"
 ROLE_KEY = "x-role"
+TRUSTED_SECONDS = 1
+"""For how long a check of the caller's access holds for live text, and for an answer that waits."""
 _REPEATABLE_KEY = "x-repeatable"
-_CREDENTIALS = (LoginLink, NewToken, NewUser)
+_CREDENTIALS = (LoginLink, NewToken, NewUser, Reissued)
 
 
 @dataclass(frozen=True)
@@ -134,14 +136,17 @@ async def _admit(request: Request, minimum: Role) -> Caller:
     api: Api = request.app.state.api
     secret = _presented(request)
     request.app.state.rate.count(secret, api.settings.rate_per_second)
-    async with api.read() as reader:
-        token, user, project_id, role = await roles.standing(reader, secret, request.path_params)
-    roles.require(role, minimum)
-    if project_id is None:
-        raise Refusal("not_found", "Nothing has that id.")
+
+    async def check() -> tuple[TokenRow, UserRow, str, Role]:
+        async with api.read() as reader:
+            *_, role = found = await roles.standing(reader, secret, request.path_params)
+        roles.require(role, minimum)
+        return found
+
+    token, user, project_id, role = await check()
     kinds: Kinds = request.app.state.kinds
-    again, once = partial(_admit, request, minimum), idempotency.id_of(request, user.id)
-    return Caller(api, kinds, user, token, role, project_id, again, once)
+    once = idempotency.id_of(request, user.id)
+    return Caller(api, kinds, user, token, role, project_id, check, once)
 
 
 def _presented(request: Request) -> str:

@@ -4,12 +4,11 @@ import sqlalchemy as sa
 
 from crewdock_api.context import Api
 from crewdock_api.identity import tokens, users
+from crewdock_api.identity.tokens import FROM_SETTING
 from crewdock_api.record.tables import TokenRow, UserRow
 from crewdock_api.record.transaction import Tx
 from crewdock_contracts.base import SERVER
 from crewdock_contracts.resources import LoginLink
-
-_FROM_SETTING = "tok_setting"
 
 
 async def ensure_owner(api: Api) -> LoginLink | None:
@@ -34,8 +33,8 @@ async def _adopt(tx: Tx, owner: UserRow, secret: str) -> None:
     """A changed setting revokes the token that it had before."""
     digest = tokens.digest(secret)
     await tx.sql.execute(
-        sa.delete(TokenRow).where(TokenRow.id == _FROM_SETTING, TokenRow.digest != digest)
+        sa.delete(TokenRow).where(TokenRow.id == FROM_SETTING, TokenRow.digest != digest)
     )
     if not await tx.first(sa.select(TokenRow).filter_by(digest=digest)):
         label = "CREWDOCK_OWNER_TOKEN"
-        tx.add(TokenRow(id=_FROM_SETTING, user_id=owner.id, digest=digest, kind="api", label=label))
+        tx.add(TokenRow(id=FROM_SETTING, user_id=owner.id, digest=digest, kind="api", label=label))

@@ -1,4 +1,4 @@
-"""A user's role in a project: the project's own, else that of the installation."""
+"""Who can see a project, and their role there. Nothing else decides either."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -13,16 +13,34 @@ from crewdock_contracts.errors import Refusal
 from crewdock_contracts.policy import Role, reaches
 
 _ID = sa.bindparam("id", type_=UserRow.id.type)
+_MEMBERSHIP = sa.and_(MemberRow.project_id == ProjectRow.id, MemberRow.user_id == UserRow.id)
+_SEES = sa.or_(sa.not_(ProjectRow.private), MemberRow.role.is_not(None), UserRow.role == "owner")
+_ROLE = sa.case((_SEES, sa.func.coalesce(MemberRow.role, UserRow.role)))
+"""The project's own, else that of the installation. Null for one who cannot see the project."""
+
+
+def _roles_of(user_id: Any) -> sa.Select[Role]:
+    return (
+        sa.select(_ROLE)
+        .select_from(ProjectRow)
+        .join(UserRow, UserRow.id == user_id)
+        .outerjoin(MemberRow, _MEMBERSHIP)
+    )
+
+
+def visible_to(user_id: str) -> sa.Select[str]:
+    """The ids of the projects that exist for this user. Every list across projects keeps to it."""
+    seen = _roles_of(user_id).where(_SEES, sa.not_(ProjectRow.deleted))
+    return seen.with_only_columns(ProjectRow.id).correlate(None)
 
 
 def _standing_in(project_id: Any) -> sa.Select[TokenRow, UserRow, str, Role]:
-    membership = sa.and_(MemberRow.project_id == ProjectRow.id, MemberRow.user_id == UserRow.id)
     return (
-        tokens.HOLDER.add_columns(ProjectRow.id, sa.func.coalesce(MemberRow.role, UserRow.role))
+        tokens.HOLDER.add_columns(ProjectRow.id, _ROLE)
         .outerjoin_from(
             UserRow, ProjectRow, sa.and_(ProjectRow.id == project_id, sa.not_(ProjectRow.deleted))
         )
-        .outerjoin_from(UserRow, MemberRow, membership)
+        .outerjoin_from(UserRow, MemberRow, _MEMBERSHIP)
     )
 
 
@@ -39,36 +57,32 @@ _BY_PATH_PARAMETER = {
     "pull_request_id": _standing_through(tables.PullRequestRow),
 }
 _KINDS = ("api", "browser")
-ROLE = (
-    sa.select(sa.func.coalesce(MemberRow.role, UserRow.role))
-    .select_from(UserRow)
-    .outerjoin(
-        MemberRow,
-        sa.and_(MemberRow.user_id == UserRow.id, MemberRow.project_id == sa.bindparam("project")),
-    )
-    .where(UserRow.id == sa.bindparam("user"))
-)
-"""Null for a user who has been removed."""
+ROLE = _roles_of(sa.bindparam("user")).where(ProjectRow.id == sa.bindparam("project"))
+"""Null for a user who has been removed, or who cannot see the project."""
 
 
 async def standing(
     reader: Reader, secret: str, path: Mapping[str, str]
-) -> tuple[TokenRow, UserRow, str | None, Role]:
+) -> tuple[TokenRow, UserRow, str, Role]:
     """A token, its holder, the project that a path leads to, and the holder's role there.
 
-    The project is empty for a path that is about none, and None for an unknown id.
+    The project is empty for a path that is about none. An id in a project that the holder cannot
+    see is refused just as an unknown one is, and so both are refused whatever the role.
     """
     for name in path.keys() & _BY_PATH_PARAMETER.keys():
         query = _BY_PATH_PARAMETER[name]
         token, user, project_id, role = await tokens.look_up(
             reader, query, secret, _KINDS, id=path[name]
         )
+        if project_id is None or role is None:
+            raise Refusal("not_found", "Nothing has that id.")
         return token, user, project_id, role
     token, user = await tokens.holder(reader, secret, _KINDS)
     return token, user, "", user.role
 
 
 async def role_in(reader: Reader, project_id: str, user_id: str) -> Role:
+    """For one who has none, it is the lowest, which can set nothing going."""
     role: Role | None = await reader.sql.scalar(ROLE, {"project": project_id, "user": user_id})
     return role or "viewer"
 

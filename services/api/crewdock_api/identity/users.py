@@ -1,16 +1,19 @@
 """Users and project members."""
 
+from datetime import datetime
+
 import sqlalchemy as sa
 
-from crewdock_api.identity import tokens
+from crewdock_api.identity import roles, tokens
 from crewdock_api.identity.audit import audit
 from crewdock_api.record.columns import new_id
-from crewdock_api.record.tables import InstallationRow, MemberRow, UserRow
+from crewdock_api.record.tables import InstallationRow, MemberRow, TokenRow, UserRow
 from crewdock_api.record.transaction import Tx, view
 from crewdock_contracts.base import Actor
 from crewdock_contracts.errors import Refusal
 from crewdock_contracts.policy import Role
-from crewdock_contracts.resources import Member, NewUser, User
+from crewdock_contracts.requests import CreateUser
+from crewdock_contracts.resources import Member, NewUser, Reissued, User
 
 
 async def lock_installation(tx: Tx) -> None:
@@ -23,9 +26,28 @@ def add(tx: Tx, name: str, role: Role, by: Actor) -> UserRow:
     return user
 
 
-def create(tx: Tx, name: str, role: Role, by: Actor) -> NewUser:
-    user = add(tx, name, role, by)
-    return view(NewUser, user, token=tokens.issue(tx, user.id, "api", "First token").token)
+def create(tx: Tx, request: CreateUser, by: Actor) -> NewUser:
+    user = add(tx, request.name, request.role, by)
+    expires_at = tokens.expiry(request.expires_at, user)
+    token = tokens.issue(tx, user.id, "api", "First token", expires_at)
+    return view(NewUser, user, token=token.token)
+
+
+async def reissue(tx: Tx, user_id: str, wanted: datetime | None, by: Actor) -> Reissued:
+    """For a colleague whose token is lost, has expired or has got out."""
+    await lock_installation(tx)
+    user = await tx.get(UserRow, user_id)
+    if user.id == by.id:
+        raise Refusal("conflict", "That would sign you out. Make a token, and revoke the others.")
+    if (fixed := await tx.find(TokenRow, tokens.FROM_SETTING)) and fixed.user_id == user.id:
+        detail = "Their token is CREWDOCK_OWNER_TOKEN, which a restart brings back. Change that."
+        raise Refusal("conflict", detail)
+    expires_at = tokens.expiry(wanted, user)
+    await tokens.revoke_all(tx, user.id)
+    token = tokens.issue(tx, user.id, "api", "Reissued token", expires_at)
+    audit(tx, "user.reissued", by, user_id=user.id, token_id=token.id, expires_at=expires_at)
+    link = tokens.login_link(tx, user.id, token.id, expires_at)
+    return view(Reissued, token, path=link.path)
 
 
 async def set_role(tx: Tx, user_id: str, role: Role, by: Actor) -> User:
@@ -57,6 +79,14 @@ async def set_member(tx: Tx, user_id: str, role: Role, by: Actor) -> Member:
     await tx.sql.merge(MemberRow(project_id=tx.project.id, user_id=user_id, role=role))
     audit(tx, "member.role_changed", by, tx.project.id, user_id=user_id, role=role)
     return Member(user_id=user_id, name=user.name, role=role)
+
+
+async def keep_in(tx: Tx, project_id: str, by: Actor) -> None:
+    """Whoever makes a project private stays in it, with the role that they had."""
+    user = await tx.get(UserRow, by.id)
+    if await tx.sql.scalar(roles.ROLE, {"project": project_id, "user": user.id}) is None:
+        tx.add(MemberRow(project_id=project_id, user_id=user.id, role=user.role))
+        audit(tx, "member.role_changed", by, project_id, user_id=user.id, role=user.role)
 
 
 async def remove_member(tx: Tx, user_id: str, by: Actor) -> None:

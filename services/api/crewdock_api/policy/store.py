@@ -41,12 +41,12 @@ _GROUNDS = sa.select(
 )
 
 
-async def grounds(tx: Tx, user_id: str) -> tuple[Role, Permissions]:
-    """What every decision rests on. The sessions of a removed user have a viewer's role."""
+async def grounds(tx: Tx, user_id: str) -> tuple[Role | None, Permissions]:
+    """What every decision rests on."""
     found = await tx.together(_GROUNDS, project=tx.project.id, user=user_id)
     assert found is not None
     role, permissions = found
-    return role or "viewer", permissions or Permissions()
+    return role, permissions or Permissions()
 
 
 async def permissions_of(reader: Reader, project_id: str) -> PermissionsVersion:

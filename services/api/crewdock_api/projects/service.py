@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 import sqlalchemy as sa
 
 from crewdock_api.context import Api
+from crewdock_api.identity import users
 from crewdock_api.identity.audit import audit
 from crewdock_api.projects import brokers
 from crewdock_api.projects.facts import BudgetChanged, ProjectCreated, ProjectDeleted
@@ -30,6 +31,8 @@ async def create(tx: Tx, flow: Flow, request: CreateProject, by: Actor) -> Proje
     await tx.state(ProjectCreated(project))
     audit(tx, "project.created", by, project.id, name=project.name, mode=project.mode)
     await tx.sql.flush()
+    if project.private:
+        await users.keep_in(tx, project.id, by)
     return project
 
 
@@ -62,6 +65,8 @@ async def change(tx: Tx, flow: Flow, settings: ProjectSettings, by: Actor) -> No
     for name, value in changes.items():
         setattr(tx.project, name, value)
     audit(tx, "project.changed", by, tx.project.id, **changes)
+    if changes.get("private"):
+        await users.keep_in(tx, tx.project.id, by)
     if "budget_usd" in changes:
         await tx.state(BudgetChanged())
 

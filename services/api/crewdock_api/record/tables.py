@@ -71,9 +71,13 @@ class InstallationRow(Table):
 
 class UserRow(Table):
     __tablename__ = "users"
+    __table_args__ = (sa.Index("one_user_per_subject", "issuer", "subject", unique=True),)
     id: Mapped[Key]
     name: Mapped[str]
     role: Mapped[Role]
+    issuer: Mapped[str | None]
+    subject: Mapped[str | None]
+    """With the issuer, who they are at the OpenID provider, if they came from there."""
     created_at: Mapped[Created]
 
 
@@ -113,6 +117,7 @@ class ProjectRow(Table):
     budget_usd: Mapped[float | None]
     protected_branches: Mapped[list[str]]
     models: Mapped[dict[str, str]]
+    private: Mapped[bool] = mapped_column(server_default=sa.false())
     review: Mapped[bool] = mapped_column(server_default=sa.false())
     default_route: Mapped[SessionRoute] = mapped_column(server_default="team")
     submodule_origins: Mapped[list[str]] = mapped_column(server_default="[]")

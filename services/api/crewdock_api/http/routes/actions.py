@@ -1,5 +1,6 @@
 """Proposing actions, and deciding on them."""
 
+import time
 from typing import Annotated
 
 import sqlalchemy as sa
@@ -8,8 +9,9 @@ from fastapi import Query
 from crewdock_api.actions import decisions, pipeline
 from crewdock_api.actions.kind import Proposal
 from crewdock_api.actions.views import action_view, wait_for
-from crewdock_api.http.access import Calling, needs, new_router
+from crewdock_api.http.access import TRUSTED_SECONDS, Caller, Calling, needs, new_router
 from crewdock_api.http.paging import Paged
+from crewdock_api.identity.roles import visible_to
 from crewdock_api.parsing import parse
 from crewdock_api.projects import repository
 from crewdock_api.record.tables import ActionRow, SessionRow
@@ -30,13 +32,22 @@ def _actions(status: ActionStatus | None) -> sa.Select[ActionRow]:
     return query.filter_by(status=status) if status else query
 
 
+async def _held(caller: Caller, action: ActionRow, wait_s: float, *, is_new: bool) -> Action:
+    began = time.monotonic()
+    latest = await wait_for(caller.api, action_view(action), wait_s, is_new=is_new)
+    if time.monotonic() - began >= TRUSTED_SECONDS:
+        await caller.check_again()
+    return latest
+
+
 @router.get("/actions", **needs("viewer"))
 async def list_all_actions(
     caller: Calling, window: Paged, status: ActionStatus | None = None
 ) -> Page[Action]:
     """Across projects, oldest first. With `status=pending` this is the approvals inbox."""
+    query = _actions(status).where(ActionRow.project_id.in_(visible_to(caller.user.id)))
     async with caller.api.read() as reader:
-        return await window.page(reader, _actions(status), action_view)
+        return await window.page(reader, query, action_view)
 
 
 @router.get("/sessions/{session_id}/actions", **needs("viewer"))
@@ -61,14 +72,14 @@ async def propose_action(
     async with caller.transaction() as tx:
         session = await require_open(tx, session_id)
         action = await pipeline.propose(tx, Proposal(session, kind, payload, caller.actor))
-    return await wait_for(caller.api, action_view(action), wait_s, is_new=True)
+    return await _held(caller, action, wait_s, is_new=True)
 
 
 @router.get("/actions/{action_id}", **needs("viewer"))
 async def get_action(caller: Calling, action_id: str, wait_s: Wait = 0) -> Action:
     async with caller.api.read() as reader:
         action = await reader.get(ActionRow, action_id)
-    return await wait_for(caller.api, action_view(action), wait_s)
+    return await _held(caller, action, wait_s, is_new=False)
 
 
 @router.get("/actions/{action_id}/diff", **needs("viewer"))

@@ -5,7 +5,7 @@ import asyncio
 from crewdock_api.actions.views import action_view
 from crewdock_api.http.access import Calling, needs, new_router
 from crewdock_api.http.paging import Paged
-from crewdock_api.http.routes.projects import PROJECTS
+from crewdock_api.http.routes.projects import projects_of
 from crewdock_api.record.tables import ProjectRow
 from crewdock_api.sandboxes import controls
 from crewdock_contracts.actions import Action
@@ -18,7 +18,7 @@ router = new_router("containers")
 async def list_containers(caller: Calling, window: Paged) -> Page[Container]:
     """One for every project, started or not."""
     async with caller.api.read() as reader:
-        projects, more = await window.rows(reader, PROJECTS)
+        projects, more = await window.rows(reader, projects_of(caller))
     shown = await asyncio.gather(*(controls.show(caller.api, p, caller.user.id) for p in projects))
     return Page(items=shown, more=more)
 

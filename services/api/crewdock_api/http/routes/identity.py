@@ -11,7 +11,7 @@ from crewdock_api.identity import roles, tokens, users
 from crewdock_api.identity.audit import audit
 from crewdock_api.record.tables import AuditRow, MemberRow, TokenRow, UserRow
 from crewdock_api.record.transaction import view
-from crewdock_contracts.requests import CreateToken, CreateUser, LogIn, SetRole
+from crewdock_contracts.requests import CreateToken, CreateUser, Expiring, LogIn, SetRole
 from crewdock_contracts.resources import (
     AuditEntry,
     LoginLink,
@@ -19,6 +19,7 @@ from crewdock_contracts.resources import (
     NewToken,
     NewUser,
     Page,
+    Reissued,
     Token,
     User,
 )
@@ -52,7 +53,8 @@ async def log_out(caller: Calling, response: Response) -> None:
 @router.post("/login-links", status_code=201, **needs("viewer"))
 async def create_login_link(caller: Calling) -> LoginLink:
     async with caller.transaction() as tx:
-        return tokens.login_link(tx, caller.user.id, caller.token.parent_id or caller.token.id)
+        origin = await tokens.origin_of(tx, caller.token)
+        return tokens.login_link(tx, caller.user.id, origin.id, origin.expires_at)
 
 
 @router.get("/me", **needs("viewer"))
@@ -70,7 +72,14 @@ async def list_users(caller: Calling, window: Paged) -> Page[User]:
 @router.post("/users", status_code=201, **needs("owner"))
 async def create_user(caller: Calling, body: CreateUser) -> NewUser:
     async with caller.transaction() as tx:
-        return users.create(tx, body.name, body.role, caller.actor)
+        return users.create(tx, body, caller.actor)
+
+
+@router.post("/users/{user_id}/reissue", status_code=201, **needs("owner"))
+async def reissue_sign_in(caller: Calling, user_id: str, body: Expiring | None = None) -> Reissued:
+    """Revokes all of their tokens, links and browser sessions, and gives a new token and link."""
+    async with caller.transaction() as tx:
+        return await users.reissue(tx, user_id, body.expires_at if body else None, caller.actor)
 
 
 @router.put("/users/{user_id}/role", **needs("owner"))
@@ -87,16 +96,19 @@ async def remove_user(caller: Calling, user_id: str) -> None:
 
 @router.get("/tokens", **needs("viewer"))
 async def list_tokens(caller: Calling, window: Paged) -> Page[Token]:
+    seen = TokenRow.project_id.is_(None) | TokenRow.project_id.in_(roles.visible_to(caller.user.id))
+    query = sa.select(TokenRow).filter_by(user_id=caller.user.id).where(seen)
     async with caller.api.read() as reader:
-        query = sa.select(TokenRow).filter_by(user_id=caller.user.id).order_by(TokenRow.created_at)
-        return await window.page(reader, query, partial(view, Token))
+        return await window.page(reader, query.order_by(TokenRow.created_at), partial(view, Token))
 
 
 @router.post("/tokens", status_code=201, **needs("viewer"))
 async def create_token(caller: Calling, body: CreateToken) -> NewToken:
     async with caller.transaction() as tx:
-        token = tokens.issue(tx, caller.user.id, "api", body.label)
-        audit(tx, "token.created", caller.actor, token_id=token.id, label=body.label)
+        end = tokens.expiry(body.expires_at, caller.user, await tokens.origin_of(tx, caller.token))
+        token = tokens.issue(tx, caller.user.id, "api", body.label, end)
+        made = {"label": body.label, "expires_at": end}
+        audit(tx, "token.created", caller.actor, None, token_id=token.id, **made)
         return token
 
 
@@ -122,7 +134,7 @@ async def create_runner_token(caller: Calling, project_id: str) -> NewToken:
 
 @router.get("/projects/{project_id}/members", **needs("viewer"))
 async def list_members(caller: Calling, project_id: str, window: Paged) -> Page[Member]:
-    """Those whose role here differs from, or pins, their role in the installation."""
+    """Those who have a role of their own here. Only they and owners see a private project."""
     async with caller.api.read() as reader:
         query = sa.select(MemberRow).filter_by(project_id=project_id).order_by(MemberRow.user_id)
         rows, more = await window.rows(reader, query)

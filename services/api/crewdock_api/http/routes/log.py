@@ -9,7 +9,7 @@ import anyio
 from fastapi import Header, Query
 from fastapi.responses import StreamingResponse
 
-from crewdock_api.http.access import Caller, Calling, needs, new_router
+from crewdock_api.http.access import TRUSTED_SECONDS, Caller, Calling, needs, new_router
 from crewdock_api.http.paging import Limit
 from crewdock_api.record import log
 from crewdock_contracts.errors import Refusal
@@ -58,6 +58,7 @@ async def _page_after(caller: Caller, session_id: str, seq: int) -> Page[Event]:
     with anyio.CancelScope(shield=True):
         async with caller.api.read() as reader:
             page = await log.page_after(reader, session_id, seq, 500)
+        await caller.check_again()  # After the read, so nothing stored since a removal gets out.
     return page
 
 
@@ -71,8 +72,13 @@ async def _frames(caller: Caller, session_id: str, seq: int) -> AsyncIterator[st
         contextlib.suppress(Refusal),
     ):
         yield "retry: 1000\n\n"
-        checked, behind = time.monotonic(), True
+        checked = trusted = time.monotonic()
+        behind = True
         while not caller.api.live.closed:
+            if follower.unstored and time.monotonic() - trusted >= TRUSTED_SECONDS:
+                with anyio.CancelScope(shield=True):
+                    await caller.check_again()
+                trusted = time.monotonic()
             while follower.unstored:
                 message = follower.unstored.popleft()
                 name = "delta" if isinstance(message, TextDelta) else "progress"
@@ -88,7 +94,5 @@ async def _frames(caller: Caller, session_id: str, seq: int) -> AsyncIterator[st
             await follower.wait(_QUIET_SECONDS)
             behind = follower.hinted_seq > seq
             if time.monotonic() - checked >= _QUIET_SECONDS:
-                with anyio.CancelScope(shield=True):
-                    await caller.check_again()
                 checked, behind = time.monotonic(), True
                 yield ": alive\n\n"

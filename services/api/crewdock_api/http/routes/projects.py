@@ -2,8 +2,9 @@
 
 import sqlalchemy as sa
 
-from crewdock_api.http.access import Calling, needs, new_router
+from crewdock_api.http.access import Caller, Calling, needs, new_router
 from crewdock_api.http.paging import Paged
+from crewdock_api.identity.roles import visible_to
 from crewdock_api.projects import repository, service, spend
 from crewdock_api.record.tables import MemberRow, ProjectRow
 from crewdock_api.record.transaction import view
@@ -13,7 +14,10 @@ from crewdock_contracts.resources import Page, Project, Spend
 
 router = new_router("projects")
 
-PROJECTS = sa.select(ProjectRow).where(sa.not_(ProjectRow.deleted)).order_by(ProjectRow.created_at)
+
+def projects_of(caller: Caller) -> sa.Select[ProjectRow]:
+    seen = ProjectRow.id.in_(visible_to(caller.user.id))
+    return sa.select(ProjectRow).where(seen).order_by(ProjectRow.created_at)
 
 
 @router.get("/projects", **needs("viewer"))
@@ -22,7 +26,9 @@ async def list_projects(caller: Calling, window: Paged) -> Page[Project]:
         memberships = await reader.all(sa.select(MemberRow).filter_by(user_id=caller.user.id))
         roles = {member.project_id: member.role for member in memberships}
         return await window.page(
-            reader, PROJECTS, lambda row: view(Project, row, role=roles.get(row.id, caller.role))
+            reader,
+            projects_of(caller),
+            lambda row: view(Project, row, role=roles.get(row.id, caller.role)),
         )
 
 

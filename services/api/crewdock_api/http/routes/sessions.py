@@ -10,7 +10,7 @@ from crewdock_api.http.access import Calling, needs, new_router
 from crewdock_api.http.bodies import document, takes_document
 from crewdock_api.http.paging import Paged, Window
 from crewdock_api.identity import roles
-from crewdock_api.record.tables import ProjectRow, SessionRow
+from crewdock_api.record.tables import SessionRow
 from crewdock_api.record.transaction import Tx
 from crewdock_api.runs import continuing, opening, views
 from crewdock_api.sessions import closing, service
@@ -46,7 +46,7 @@ async def list_all_sessions(
     caller: Calling, window: Paged, status: Status | None = None
 ) -> Page[Session]:
     """Across projects, newest first. Each one's `progress` says whether it needs a person."""
-    query = sa.select(SessionRow).join(ProjectRow).where(sa.not_(ProjectRow.deleted))
+    query = sa.select(SessionRow).where(SessionRow.project_id.in_(roles.visible_to(caller.user.id)))
     return await _page(caller, window, query, status)
 
 

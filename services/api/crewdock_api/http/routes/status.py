@@ -33,7 +33,7 @@ async def get_readiness(request: Request) -> Empty:
 
 @router.get("/status", **needs("viewer"))
 async def get_status(caller: Calling) -> Status:
-    return await status(caller.api)
+    return await status(caller.api, caller.user.id)
 
 
 @router.get("/flow", **needs("viewer"))

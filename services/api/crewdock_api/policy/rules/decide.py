@@ -66,12 +66,13 @@ def _role(situation: Situation) -> Reason:
         if _is_plan_step(situation) or _asks_for_a_need(situation)
         else minimum_role(situation)
     )
-    whose = "the person's" if situation.proposer == "user" else "the session opener's"
+    who = "the person" if situation.proposer == "user" else "the session opener"
     role = situation.role
+    held = f"{who} has no role in this project" if situation.no_role else f"{who}'s role is {role}"
     return Reason(
         stage="role",
         verdict="require_approval" if reaches(role, needed) else "deny",
-        text=f"{situation.action_type} needs {needed} or above, and {whose} role is {role}.",
+        text=f"{situation.action_type} needs {needed} or above, and {held}.",
     )
 
 
