@@ -115,6 +115,7 @@ services:
     environment:
       <<: *environment
       CREWDOCK_URL: http://127.0.0.1:8700 # for `docker compose exec api crewdock ...`
+      CREWDOCK_FORGE_WEBHOOK_SECRET:
       CREWDOCK_PUBLIC_URL:
       CREWDOCK_RATE_PER_SECOND:
     # Each replica takes a port of the range.

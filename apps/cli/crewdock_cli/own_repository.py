@@ -21,6 +21,11 @@ def author_in(folder: Path | None) -> Author | None:
     return Author(name=name, email=email) if name and email else None
 
 
+def remote_in(folder: Path) -> str | None:
+    """That of the branch that is checked out, else `origin`."""
+    return _git(folder, "ls-remote", "--get-url").stdout.strip() or None
+
+
 def git_url(api: Api, project_id: str) -> str:
     return f"{api.url}/v1/projects/{project_id}/git"
 

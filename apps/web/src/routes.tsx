@@ -12,6 +12,7 @@ import { PullRequestPage } from "./pulls/PullRequestPage";
 import { PullRequestsPage } from "./pulls/PullRequestsPage";
 import { NewestSession, SessionLink } from "./session/entrances";
 import { SessionPage } from "./session/SessionPage";
+import { Forge } from "./settings/Forge";
 import { General } from "./settings/General";
 import { Members } from "./settings/Members";
 import { Permissions } from "./settings/Permissions";
@@ -25,6 +26,7 @@ import { TasksPage } from "./tasks/TasksPage";
 const settings = [
   { index: true, Component: General },
   { path: "permissions", Component: Permissions },
+  { path: "forge", Component: Forge },
   { path: "members", Component: Members },
   { path: "spending", Component: Spending },
 ];

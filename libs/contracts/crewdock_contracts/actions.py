@@ -9,6 +9,7 @@ from crewdock_contracts import limits
 from crewdock_contracts.architecture import Image, ModuleName, Network, RepositoryPath, Resources
 from crewdock_contracts.base import Actor, Input, Message, added
 from crewdock_contracts.evidence import Suite
+from crewdock_contracts.findings import Verdict
 from crewdock_contracts.grants import GrantHosts, GrantSecrets, ImageBuild, RevokeGrant
 from crewdock_contracts.limits import Command, FilePath, FileText, Title
 from crewdock_contracts.mcp import McpCall, McpList
@@ -82,6 +83,23 @@ class OpenPr(Input):
     body: str
     branch: str
     commit: str
+    draft: bool | None = added(None)
+    """On a forge: makes it a draft, or ready for review. Null leaves that as it is."""
+
+
+class ForgeComment(Input):
+    number: int
+    key: str
+    """A later comment with the same key takes its place."""
+    text: str
+    thread: str | None = None
+
+
+class ForgeStatus(Input):
+    commit: str
+    verdict: Verdict
+    description: str
+    url: str | None
 
 
 class InfraFile(Input):
@@ -167,6 +185,8 @@ PAYLOADS: dict[ActionType, type[Input]] = {
     "background": Background,
     "mcp_list": McpList,
     "mcp_call": McpCall,
+    "forge_comment": ForgeComment,
+    "forge_status": ForgeStatus,
 }
 
 

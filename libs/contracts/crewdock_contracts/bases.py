@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from crewdock_contracts.base import Message
+from crewdock_contracts.base import Message, added
 from crewdock_contracts.effects import Id, Identity
 from crewdock_contracts.queries import About, Repository
 
@@ -16,6 +16,8 @@ class OpenBase(About):
     """A name for the session's branch, refused if it is invalid or taken."""
     with_changes: bool = False
     """Adds a commit with the uncommitted edits of tracked files."""
+    only_read: bool = added(False)
+    """No pull request will follow, so the forge need not have the branch."""
 
 
 class Base(Message):
@@ -65,3 +67,18 @@ class BaseMoved(Message):
     """Of the session's branch, if that is there."""
     conflicts: list[str] = []
     """Files of the checkout that now hold markers."""
+
+
+class AskAdditions(About):
+    branch: str
+    known: list[str]
+    """Commits whose history needs no taking in."""
+    base: str
+    target: str
+
+
+class Additions(Message):
+    commit: str | None
+    """The branch's head on the forge, if somebody else has moved it."""
+    base: str
+    """A later one, if they have merged the target into the branch."""

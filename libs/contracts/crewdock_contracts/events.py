@@ -387,7 +387,7 @@ class GateWaived(Payload, type="gate.waived"):
     pull_request_id: str | None = None
 
 
-PullRequestStatus = Literal["gating", "open", "changes_requested", "blocked", "merged"]
+PullRequestStatus = Literal["gating", "open", "changes_requested", "blocked", "merged", "closed"]
 
 
 class PullRequestChanged(Payload, type="pull_request.status"):
@@ -402,4 +402,10 @@ class PullRequestChanged(Payload, type="pull_request.status"):
 
 class Commented(Payload, type="pull_request.commented"):
     pull_request_id: str
+    text: str
+
+
+class ForgeHeard(Payload, type="forge.heard"):
+    """A trigger, a failed check or a person's commit, in a sentence."""
+
     text: str

@@ -34,7 +34,11 @@ ActionType = Literal[
     "background",
     "mcp_list",
     "mcp_call",
+    "forge_comment",
+    "forge_status",
 ]
+FORGE_POSTS: tuple[ActionType, ...] = ("forge_comment", "forge_status")
+"""They report on the work, and are no part of it."""
 ACTION_TYPES: tuple[ActionType, ...] = get_args(ActionType)
 
 
@@ -105,5 +109,7 @@ class Situation(Message):
     """False for a `container_network` that revokes it, and for an `image_build` with none."""
     direct: bool = added(False)
     """A server step of the direct route, on an architecture that a maintainer confirmed."""
+    triggered: bool = added(False)
+    """An `open_pr` that the project's forge triggers have asked for."""
     dev_agents: int = 0
     dev_agent_cap: int = 0

@@ -11,6 +11,7 @@ from crewdock_contracts.limits import Command, FilePath, MessageText, Title
 from crewdock_contracts.mcp import McpServers
 from crewdock_contracts.policy import ActionType, Permissions, Role
 from crewdock_contracts.runs import SessionRoute
+from crewdock_contracts.triggers import ForgeTriggers
 from crewdock_contracts.wording import reads_as
 
 ModelName = Annotated[
@@ -56,6 +57,8 @@ class ProjectSettings(Input):
     """A field that is left out keeps its value."""
 
     forge: Forge | None = None
+    triggers: ForgeTriggers | None = added(None)
+    """Null turns them off."""
     max_dev_agents: AgentCap = 3
     budget_usd: Budget | None = None
     protected_branches: list[Title] = []
@@ -99,7 +102,10 @@ class Author(Input):
 class OpenSession(Input):
     title: Title | None = None
     brief: MessageText | None = None
-    """What the session is for. Every agent's kickoff holds it."""
+    """What the session is for. Every agent's kickoff holds it.
+
+    The address of an issue on the project's forge, at its start, stands for that issue.
+    """
     route: SessionRoute | None = added(None)
     """Without one, the project's `default_route`."""
     unattended: bool = added(False)

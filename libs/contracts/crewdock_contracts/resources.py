@@ -18,6 +18,7 @@ from crewdock_contracts.mcp import McpServer
 from crewdock_contracts.policy import ActionType, AutonomyRule, Decision, Permissions, Role, Verdict
 from crewdock_contracts.queries import Observed, Presence, Progress, Repository
 from crewdock_contracts.runs import SessionProgress, SessionRoute, Trial
+from crewdock_contracts.triggers import ForgeTriggers, IssueLink
 
 Item = TypeVar("Item")
 
@@ -85,6 +86,7 @@ class Project(Message):
     repository: str | None
     path: str | None
     forge: Forge | None
+    triggers: ForgeTriggers | None = added(None)
     max_dev_agents: int
     budget_usd: float | None
     protected_branches: list[str]
@@ -189,6 +191,8 @@ class Session(Message):
     pull_request_id: str | None
     budget_usd: float | None
     progress: SessionProgress
+    issue: IssueLink | None = added(None)
+    """The one that its pull request closes."""
 
 
 class SessionDetail(Session):

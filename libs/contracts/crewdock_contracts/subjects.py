@@ -138,6 +138,9 @@ MOVE_BASE = _of_broker(
 LANDING = _of_broker(
     "repository.landing", bases.AskLanding, bases.Landing, "Has the source got this work?", 900
 )
+ADDITIONS = _of_broker(
+    "repository.additions", bases.AskAdditions, bases.Additions, "Fetch a person's commits.", 900
+)
 FIND_FORGE = _of_broker(
     "forge.find", forges.AskRemote, forges.FoundForge, "Which forge is this remote on?", 60
 )

@@ -23,6 +23,7 @@ ACTIONS_ENDED = Counter("crewdock_actions_ended", "Actions that ended.", ["type"
 MADE_UP = Counter(
     "crewdock_notices_made_up", "Work that a sweep found, because no notice had.", ["consumer"]
 )
+FORGE_POLLS = Counter("crewdock_forge_polls", "Polls of a project's forge.", ["outcome"])
 
 TURNS = Gauge("crewdock_turns", "Live turns.", ["state"])
 APPROVALS = Gauge("crewdock_approvals_waiting", "Pending actions.")
@@ -47,6 +48,8 @@ def start_at_zero(flow: Flow) -> None:
             ACTIONS_ENDED.labels(action_type, status)
     for consumer in ("dev-lead-offer", "dev-wake"):
         MADE_UP.labels(consumer)
+    for outcome in ("answered", "failed"):
+        FORGE_POLLS.labels(outcome)
     AGENT_ERRORS.labels("turn_interrupted", "infra")
 
 

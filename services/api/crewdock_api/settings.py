@@ -25,6 +25,8 @@ class ApiSettings(DatabaseSettings):
     database_pool_size: int = Field(10, ge=2)
     lease_seconds: float = Field(8, ge=3)
     """How long an engine may be silent before its turns go to another."""
+    forge_poll_seconds: float = Field(30, ge=1)
+    forge_webhook_secret: SecretStr = SecretStr("")
     broker_patience_seconds: float = 600
     """How long a broker may be gone before the actions that it has become `unknown`."""
 

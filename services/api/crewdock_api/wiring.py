@@ -32,6 +32,8 @@ from crewdock_api.delivery import (
 )
 from crewdock_api.delivery import kinds as steps
 from crewdock_api.delivery.facts import SentBack, TaskFinished
+from crewdock_api.forges import kinds as posts
+from crewdock_api.forges import polling, telling, watches
 from crewdock_api.gateway import tools
 from crewdock_api.gateway.steering import take_messages
 from crewdock_api.handoffs import offers
@@ -41,7 +43,13 @@ from crewdock_api.identity import tokens
 from crewdock_api.presence import Presences
 from crewdock_api.projects import repository
 from crewdock_api.projects import service as projects
-from crewdock_api.projects.facts import BudgetChanged, ImportOwed, ProjectCreated, ProjectDeleted
+from crewdock_api.projects.facts import (
+    BudgetChanged,
+    ForgeChanged,
+    ImportOwed,
+    ProjectCreated,
+    ProjectDeleted,
+)
 from crewdock_api.record.database import Database
 from crewdock_api.record.transaction import Fact, Reactions
 from crewdock_api.runs import continuing, driver
@@ -75,6 +83,8 @@ _SERVER_STEPS: list[Kind[Any]] = [
     steps.Open(),
     builds.Build(),
     grants.Revoke(),
+    posts.Comment(),
+    posts.Status(),
 ]
 
 
@@ -106,6 +116,7 @@ def reactions(presences: Presences) -> Reactions:
     return {
         ProjectCreated: [state.add_container],
         ProjectDeleted: [closing.close_all, pipeline.forget_all],
+        ForgeChanged: [watches.start_afresh],
         SessionClosed: [
             offers.abandon_all,
             schedule.cancel_all,
@@ -140,6 +151,7 @@ def reactions(presences: Presences) -> Reactions:
             infra_request.record,
             infra_request.follow_gate,
             infra_request.follow_build,
+            telling.tie,
         ],
         TurnEnded: [
             continuing.note_outcome,
@@ -213,7 +225,9 @@ async def listen(api: Api) -> None:
 def start_sweeps(api: Api) -> None:
     """Each finds, from the record alone, work that a crash or a lost message left undone."""
     api.tasks.every(recovery.INTERVAL_SECONDS, recovery.Recovery(api).look)
+    api.tasks.every(polling.INTERVAL_SECONDS, polling.Poller(api, proposable(api.presences)).sweep)
     for interval_s, sweep in (
+        (telling.INTERVAL_SECONDS, telling.sweep),
         (dispatch.INTERVAL_SECONDS, dispatch.chase),
         (driver.INTERVAL_SECONDS, driver.sweep),
         (5, status.refresh_gauges),

@@ -21,6 +21,7 @@ from crewdock_broker.repository import (
     publishing,
     rebasing,
 )
+from crewdock_broker.repository.additions import additions
 from crewdock_broker.repository.diffs import Change
 from crewdock_broker.repository.importing import ensure_repository, require_repository
 from crewdock_broker.repository.landing import landing
@@ -33,7 +34,16 @@ from crewdock_broker.shell import EffectFailed, Shells
 from crewdock_contracts import effects, queries, subjects
 from crewdock_contracts.architecture import ARCHITECTURE_FILE, Architecture
 from crewdock_contracts.base import Message
-from crewdock_contracts.bases import AskLanding, Base, BaseMoved, Landing, MoveBase, OpenBase
+from crewdock_contracts.bases import (
+    Additions,
+    AskAdditions,
+    AskLanding,
+    Base,
+    BaseMoved,
+    Landing,
+    MoveBase,
+    OpenBase,
+)
 from crewdock_contracts.effects import PROJECT_CHECKOUT, ProjectRef
 from crewdock_contracts.errors import Refusal
 from crewdock_contracts.left_out import LeftOut
@@ -89,6 +99,10 @@ async def serve(
         finding = exclusively(folders_of(asked.site), lambda store: landing(store, asked))
         return await _refusing("invalid", finding)
 
+    async def find_additions(asked: AskAdditions) -> Additions:
+        finding = exclusively(folders_of(asked.site), lambda store: additions(store, asked))
+        return await _refusing("invalid", finding)
+
     async def compare(asked: queries.Compare) -> queries.Diff:
         folders = folders_of(asked.site)
         if checkout := asked.checkout:
@@ -116,6 +130,7 @@ async def serve(
     await link.serve(subjects.OPEN_BASE, open_base)
     await link.serve(subjects.MOVE_BASE, move_base)
     await link.serve(subjects.LANDING, find_landing)
+    await link.serve(subjects.ADDITIONS, find_additions)
     await link.serve(subjects.COMPARE, compare)
     await link.serve(subjects.DRAFT, derive)
     await link.serve(subjects.UPLOAD_PACK, upload_pack)

@@ -62,21 +62,29 @@ async def test_a_runner_joins_with_the_pages_token_and_starts_the_container(
     await expect(card).to_contain_text(re.compile("State.*Running.*State.*Running"))
 
 
-async def test_a_forge_is_set_and_taken_away(crew, tab, model_server):
+async def test_a_forge_and_its_triggers_are_set_and_taken_away(crew, tab, model_server):
     project = await crew.project()
-    await tab.open(f"{project.path}/settings")
+    await tab.open(f"{project.path}/settings/forge")
     forge = tab.card("Forge")
     await tab.field("Kind").select_option("gitea")
     await tab.field("Address").fill(model_server.url)
     await forge.get_by_role("textbox", name="Repository").fill("shop")
     await tab.button("Save", forge).click()
     await expect(forge.get_by_role("alert")).to_contain_text("owner/name")
-    await tab.inspect("forge")
 
     await forge.get_by_role("textbox", name="Repository").fill("team/shop")
     await tab.button("Save", forge).click()
     await expect(tab.text("Forge saved.")).to_be_visible()
     assert (await project.get())["forge"]["repository"] == "team/shop"
+
+    triggers = tab.card("Triggers")
+    await triggers.get_by_role("checkbox").check()
+    await tab.field("Budget for each session, in US dollars").fill("2.5")
+    await tab.button("Save", triggers).click()
+    await expect(tab.text("Triggers saved.")).to_be_visible()
+    assert (await project.get())["triggers"]["budget_usd"] == 2.5
+    await expect(tab.text("The broker has no")).to_be_visible()
+    await tab.inspect("forge")
 
     await tab.field("Kind").select_option("")
     async with tab.page.expect_response(lambda answer: answer.request.method == "PATCH"):

@@ -27,7 +27,7 @@ async def test_only_signing_in_and_the_probes_need_no_token(crew):
                 assert answer.headers["Content-Type"] == "application/problem+json"
 
     open_to_all = {route.path for route in routes() if route.role == "none"}
-    assert open_to_all == {"/healthz", "/readyz", "/v1/login"}
+    assert open_to_all == {"/healthz", "/readyz", "/v1/login", "/v1/forge/webhook"}
 
 
 def test_a_viewer_can_change_nothing_but_their_own_credentials():

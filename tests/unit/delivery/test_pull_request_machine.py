@@ -21,6 +21,10 @@ happenings = st.sampled_from(
         m.Conflicted("It conflicts."),
         m.Conflicted("It conflicts.", "The session is closed."),
         m.NotMerged("The forge refused."),
+        m.ChecksFailed("build"),
+        m.ChecksCleared(),
+        m.OnTheForge("open", "main"),
+        m.OnTheForge("closed", "main"),
     ]
 )
 
@@ -43,6 +47,8 @@ def play(happened):
 def test_whatever_has_happened_a_maintainer_can_bring_it_to_be_merged(happened):
     request = play(happened)
 
+    if request.status == "closed":
+        request, _ = m.advance(request, m.OnTheForge("open", "main"))
     if request.status == "gating":
         request, _ = m.advance(request, m.NotChecked("No broker."))
     if request.status != "open":
@@ -60,3 +66,20 @@ def test_a_merged_request_stays_merged(happened, later):
         assert m.advance(merged, later) == (merged, [])
     assert merged.status == "merged"
     assert m.advance(merged, m.FoundMerged("main")) == (merged, [])
+
+
+@given(st.lists(happenings, max_size=30))
+def test_a_merge_on_the_forge_counts_whatever_was_under_way(happened):
+    assert m.advance(play(happened), m.OnTheForge("merged", "main"))[0].status == "merged"
+
+
+def test_failed_checks_go_back_three_times_and_a_review_always():
+    request, sent_back = m.PullRequest("open"), []
+    for _ in range(CORRECTIONS + 1):
+        request, _ = m.advance(request, m.Proposed(gated=True))
+        request, steps = m.advance(request, m.ChecksFailed("build"))
+        sent_back += steps
+
+    assert (request.status, sent_back) == ("blocked", ["send_back"] * CORRECTIONS)
+    assert m.advance(request, m.Commented())[1] == ["send_back"]
+    assert m.advance(request, m.ChecksCleared())[0].status == "open"

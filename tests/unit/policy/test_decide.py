@@ -16,6 +16,8 @@ def test_only_sandbox_work_setup_and_gates_are_open_to_a_developer():
         "run_setup",
         "run_gate",
         "background",
+        "forge_comment",
+        "forge_status",
     }
 
 

@@ -20,7 +20,9 @@ Mode = Annotated[
 
 def run(
     repository: Annotated[str, typer.Argument(metavar="PATH_OR_URL", help="A git repository.")],
-    brief: Annotated[str, typer.Argument(help="What to do.", show_default=False)] = "",
+    brief: Annotated[
+        str, typer.Argument(help="What to do, or an issue's address.", show_default=False)
+    ] = "",
     architecture: Annotated[
         Path | None, typer.Option(help="Modules, images and test commands. Skips the Architect.")
     ] = None,
@@ -61,6 +63,12 @@ def run(
     detach: Annotated[
         bool, typer.Option("--detach", help="Return once the session is open.")
     ] = False,
+    forge: Annotated[
+        bool | None,
+        typer.Option(
+            help="From now on, open pull requests on the remote's forge, or keep them here."
+        ),
+    ] = None,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print one JSON object, and all else on stderr.")
     ] = False,
@@ -93,6 +101,7 @@ def run(
         session_budget_usd=ProjectSettings(budget_usd=session_budget).budget_usd,
         continues=continues,
         detach=detach,
+        forge=forge,
     )
     interrupt_once()
     run_job(job, as_json)

@@ -37,6 +37,7 @@ class Job:
     continues: str | None = None
     """The id of a session."""
     detach: bool = False
+    forge: bool | None = None
 
     @property
     def folder(self) -> Path | None:

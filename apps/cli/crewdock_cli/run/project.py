@@ -4,6 +4,7 @@ from pathlib import Path
 
 from crewdock_cli.client import Api
 from crewdock_cli.errors import CannotContinue
+from crewdock_cli.run.forges import settle_forge
 from crewdock_cli.run.job import Job
 from crewdock_cli.stack.claim import locked
 from crewdock_cli.terminal import say, warn
@@ -21,7 +22,8 @@ def find_project(api: Api, job: Job) -> Project | None:
 def find_or_create(api: Api, job: Job, home: Path) -> Project:
     """Runs that start together share one project."""
     with locked(home / "projects.lock"):
-        return find_project(api, job) or create_project(api, job)
+        found = find_project(api, job)
+        return settle_forge(api, job, found or create_project(api, job), is_new=not found)
 
 
 def create_project(api: Api, job: Job) -> Project:

@@ -92,7 +92,8 @@ def go_on(api: Api, job: Job, session: Session) -> None:
     if job.session_budget_usd is not None:
         settings["budget_usd"] = job.session_budget_usd
     api.send("PATCH", here, SessionSettings(**settings))
-    is_repeated = job.resume and f"{session.brief}\n\n".startswith(f"{job.brief}\n\n")
+    began_with = f"{session.brief}\n\n".startswith(f"{job.brief}\n\n")
+    is_repeated = job.resume and (began_with or (session.issue and session.issue.url == job.brief))
     api.send("POST", f"{here}/continue", Continue(text="" if is_repeated else job.brief))
 
 

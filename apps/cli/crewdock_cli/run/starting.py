@@ -41,6 +41,8 @@ def _begin(services: Services, job: Job, status: Status) -> Started:
     left = sessions.LeftSessions(services.home)
     sessions.make_way(api, mine, left, team=is_team, woken=services.are_new)
     project.apply_settings(api, job, mine)
+    if mine.forge:
+        say(f"The pull request goes to {mine.forge.repository} on {mine.forge.url}.")
     if not job.allow_network:
         project.warn_of_network(api, mine)
     if not (has_model or job.architecture):

@@ -7,7 +7,7 @@ from typing import Any
 
 from crewdock_cli.client import Api
 from crewdock_cli.errors import message_of
-from crewdock_cli.run import outcome, starting
+from crewdock_cli.run import forges, outcome, starting
 from crewdock_cli.run.decisions import Decisions, Unfinished
 from crewdock_cli.run.job import Job
 from crewdock_cli.run.sessions import LeftSessions
@@ -83,6 +83,7 @@ class Run:
         else:
             outcome.show_delivery(self._api, session)
             outcome.hand_over(self._api, session, self._job.folder)
+            forges.await_status(self._api, session)
         outcome.show_cost(self._api, session)
         self._api.send("POST", f"/sessions/{session.id}/close")
 

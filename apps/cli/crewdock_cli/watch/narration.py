@@ -125,6 +125,8 @@ def _of_work(payload: Payload | None) -> Line | None:
             return Line(f"{_GATE_STAGES[payload.stage]}: {headline}")
         case events.GateFinished(stage=stage, failed=failed, report=report):
             return Line(f"{_GATE_STAGES[stage]}: {_findings(report)}", _BAD if failed else "")
+        case events.ForgeHeard(text=text):
+            return Line(one_line(text))
         case events.GateWaived(reason=reason):
             return Line(f"Waived the gates: {reason}", "yellow")
         case events.PullRequestChanged(kind=kind, status=status, title=title, detail=detail):

@@ -23,6 +23,8 @@ export const ACTION_NAMES: Record<ActionType, string> = {
   background: "Read or stop a background command",
   mcp_list: "Ask the MCP servers for their tools",
   mcp_call: "Call an MCP tool",
+  forge_comment: "Comment on the forge",
+  forge_status: "Set a commit's status on the forge",
 };
 
 export const VERDICTS: Record<Verdict, { label: string; tone: Tone }> = {

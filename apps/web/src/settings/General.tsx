@@ -5,8 +5,7 @@ import { Button } from "../design/Button";
 import { CommandButton } from "../design/CommandButton";
 import { Copyable } from "../design/Copyable";
 import { Ask } from "../design/Dialog";
-import { Choice, SelectField, TextArea, TextField } from "../design/Field";
-import type { Fields } from "../design/form";
+import { Choice, TextArea, TextField } from "../design/Field";
 import { Card } from "../design/Page";
 import { Notice } from "../design/States";
 import { Facts } from "../design/Table";
@@ -60,13 +59,6 @@ function Runner() {
   );
 }
 
-function readForge(fields: Fields) {
-  const kind = fields.optional("kind") as "github" | "gitea" | null;
-  return {
-    forge: kind && { kind, url: fields.text("url"), repository: fields.text("repository") },
-  };
-}
-
 function Delete() {
   const { id, name } = useProject();
   const navigate = useNavigate();
@@ -95,8 +87,7 @@ function Delete() {
 }
 
 export function General() {
-  const { mode, role, max_dev_agents, protected_branches, forge, default_route, review } =
-    useProject();
+  const { mode, role, max_dev_agents, protected_branches, default_route, review } = useProject();
   return (
     <>
       <Repository />
@@ -155,31 +146,6 @@ export function General() {
             className="mono"
             hint="One a line. The default branch is always protected."
             defaultValue={protected_branches.join("\n")}
-          />
-        </div>
-      </SettingsForm>
-      <SettingsForm
-        title="Forge"
-        lead="Where pull requests are opened. Its token is a setting of the broker."
-        read={readForge}
-      >
-        <div className="columns">
-          <SelectField label="Kind" name="kind" defaultValue={forge?.kind}>
-            <option value="">None: review in Crewdock</option>
-            <option value="github">GitHub</option>
-            <option value="gitea">Gitea</option>
-          </SelectField>
-          <TextField
-            label="Address"
-            name="url"
-            placeholder="https://github.com"
-            defaultValue={forge?.url}
-          />
-          <TextField
-            label="Repository"
-            name="repository"
-            placeholder="owner/name"
-            defaultValue={forge?.repository}
           />
         </div>
       </SettingsForm>

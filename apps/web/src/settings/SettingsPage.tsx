@@ -20,6 +20,7 @@ export function SettingsPage() {
         </NavLink>
         <NavLink to="permissions">Permissions</NavLink>
         <NavLink to="spending">Models and spend</NavLink>
+        <NavLink to="forge">Forge</NavLink>
         <NavLink to="members">Members</NavLink>
       </nav>
       <Outlet context={project} />

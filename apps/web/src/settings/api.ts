@@ -58,6 +58,13 @@ export const spendQuery = (project_id: string) =>
     refetchInterval: 10_000,
   });
 
+export const forgeWatchQuery = (id: string) =>
+  queryOptions({
+    queryKey: ["forge", id],
+    queryFn: () => answer(api.GET("/v1/projects/{project_id}/forge", inProject(id))),
+    refetchInterval: 5_000,
+  });
+
 export const makeRunnerToken = (id: string) =>
   answer(api.POST("/v1/projects/{project_id}/runner-token", inProject(id)));
 

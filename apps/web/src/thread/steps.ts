@@ -124,6 +124,8 @@ export function stepOf(
       return { text: `Gave up the ${title(payload.agent)}` };
     case "task.asked":
       return { text: `${who} asked: ${payload.question}` };
+    case "forge.heard":
+      return { text: payload.text };
     case "session.reopened":
       return { text: "Session reopened" };
     case "session.closed":

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from textwrap import indent
 
 from crewdock_api.delivery import rules
+from crewdock_api.delivery.markdown import as_line, as_text
 from crewdock_contracts.evidence import Evidence, GateReport, Review
 from crewdock_contracts.findings import Remark
 from crewdock_contracts.limits import KIB
@@ -13,7 +14,6 @@ from crewdock_runtime.text import cap
 _MOST_NAMES = 20
 _PART_BYTES = 15 * KIB
 """A body has four parts, and GitHub takes 65,536 characters."""
-_MARKUP = re.compile(r"(?<!`)(`[^`\n]+`)(?!`)|([\\`<\[~]|^\s*[#=>]|(?<!\w)@(?=\w))", re.MULTILINE)
 _HEADING = re.compile(r"(?m)^(?=#{1,6} )")
 _FOR_THE_CHANGE = re.compile(r"(?i)^#+ (?!.*(type|kind|check))(.*\b(summary|descri|what|changes))")
 _FOR_THE_TESTS = re.compile(r"(?i)^#+ .*\b(test|verif|valid|evidence)")
@@ -24,17 +24,19 @@ def body_of(
     tasks: Sequence[tuple[str, str]],
     assumptions: Sequence[str] = (),
     template: str | None = None,
+    closes: int | None = None,
 ) -> str:
     """`tasks` has each one's title and summary. The headline and its reasons precede a template."""
     attention = (_remark(remark) for remark in evidence.remarks if remark.level != "note")
-    lead = _part(f"**{_text(evidence.headline)}**", *attention)
-    done = "\n".join(f"- {_line(title)}: {_below(summary)}".strip() for title, summary in tasks)
-    assumed = _listed("Assumed without asking:", [_line(each) for each in assumptions])
+    lead = _part(f"**{as_text(evidence.headline)}**", *attention)
+    done = "\n".join(f"- {as_line(title)}: {_below(summary)}".strip() for title, summary in tasks)
+    assumed = _listed("Assumed without asking:", [as_line(each) for each in assumptions])
     change, tests = (
         _part(done, assumed),
         _part(*_details(evidence), *map(_review, evidence.reviews)),
     )
-    return "\n\n".join([lead, *_in_template(cap(template or "", _PART_BYTES), change, tests)])
+    rest = _in_template(cap(template or "", _PART_BYTES), change, tests)
+    return "\n\n".join([lead, *([f"Closes #{closes}"] if closes else []), *rest])
 
 
 def _in_template(template: str, change: str, tests: str) -> list[str]:
@@ -67,21 +69,21 @@ def _details(evidence: Evidence) -> Iterator[str]:
     in_force = {(remark.by, remark.reason) for remark in evidence.remarks}
     for waiver in evidence.waivers:
         if (by := waiver.author or waiver.by, waiver.reason) not in in_force:
-            yield f"{_line(by)} waived a gate at {waiver.commit[:12]}: {_line(waiver.reason)}"
+            yield f"{as_line(by)} waived a gate at {waiver.commit[:12]}: {as_line(waiver.reason)}"
     yield f"Model cost: ${evidence.cost_usd:.2f}"
 
 
 def _remark(remark: Remark) -> str:
     level = "" if remark.level == "note" else f"{remark.level.capitalize()}: "
-    about = f"{level}{_line(remark.title)}. {remark.meaning}"
+    about = f"{level}{as_line(remark.title)}. {remark.meaning}"
     if remark.by:
         did = "waived this" if remark.level == "waived" else "stands by this"
-        about += f" {_line(remark.by)} {did}: “{_line(remark.reason or '')}”"
+        about += f" {as_line(remark.by)} {did}: “{as_line(remark.reason or '')}”"
     if remark.kind in ("edited", "left_out"):
-        items = [f"{_line(f.name)}: {f.detail}" for f in remark.findings]
+        items = [f"{as_line(f.name)}: {f.detail}" for f in remark.findings]
     else:
         items = [
-            _code(f.name) + (f" in {_line(f.module)}" if f.module else "")
+            _code(f.name) + (f" in {as_line(f.module)}" if f.module else "")
             for f in remark.findings
             if f.name
         ]
@@ -91,20 +93,20 @@ def _remark(remark: Remark) -> str:
 def _checks(when: str, report: GateReport | None) -> str:
     if report is None:
         return ""
-    lines = [f"{_line(rules.name_of(c))}: {c.status.replace('_', ' ')}" for c in report.checks]
+    lines = [f"{as_line(rules.name_of(c))}: {c.status.replace('_', ' ')}" for c in report.checks]
     return _listed(f"{when}, at {report.commit[:12]}:", lines)
 
 
 def _review(review: Review) -> str:
     about = (
-        f"A model's opinion of “{_line(review.task)}” at {review.commit[:12]}, which is no gate: "
-        f"{_line(review.summary)}"
+        f"A model's opinion of “{as_line(review.task)}” at {review.commit[:12]}, which is no gate: "
+        f"{as_line(review.summary)}"
     )
     comments = [
         f"{_code(c.place)}: {_below(c.text)}" if c.place else _below(c.text)
         for c in review.comments
     ]
-    answer = f"\n\nThe agent then reported: “{_line(review.answer)}”" if review.answer else ""
+    answer = f"\n\nThe agent then reported: “{as_line(review.answer)}”" if review.answer else ""
     return (_listed(about, comments) or about) + answer
 
 
@@ -132,22 +134,7 @@ def _listed(title: str, items: Sequence[str]) -> str:
 
 def _below(text: str) -> str:
     """For the rest of a list's item."""
-    return indent(_text(cap(text.strip(), 2 * KIB)), "  ").lstrip()
-
-
-def _line(text: str) -> str:
-    return _text(" ".join(cap(text, KIB).split()))
-
-
-def _text(text: str) -> str:
-    """A model's words can neither hide the evidence, nor pass for it, nor call on a person."""
-
-    def escaped(found: re.Match[str]) -> str:
-        if found[1]:
-            return found[1]
-        return "@\u200b" if found[2] == "@" else f"{found[2][:-1]}\\{found[2][-1]}"
-
-    return _MARKUP.sub(escaped, text)
+    return indent(as_text(cap(text.strip(), 2 * KIB)), "  ").lstrip()
 
 
 def _code(name: str) -> str:

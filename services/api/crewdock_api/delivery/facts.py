@@ -26,3 +26,5 @@ class SentBack(Fact):
     """The file that it is about."""
     conflicts_with: str | None = None
     """The commit of its target that it could not be merged into."""
+    purpose: str = "Answer the review of"
+    """Begins the title of the task that it becomes."""

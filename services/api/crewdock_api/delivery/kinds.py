@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any, TypeVar
 
+import sqlalchemy as sa
+
 from crewdock_api.actions.kind import Kind, Proposal
 from crewdock_api.delivery import gating
 from crewdock_api.projects import repository
@@ -30,6 +32,7 @@ from crewdock_contracts.actions import (
 from crewdock_contracts.environment import Environment
 from crewdock_contracts.errors import Refusal
 from crewdock_contracts.policy import ActionType
+from crewdock_contracts.triggers import ON_THE_FORGE
 
 Start = ContainerStart | ContainerStartViaRunner
 InSandboxes = TypeVar("InSandboxes", RunSetup, RunGate)
@@ -112,11 +115,23 @@ class Open(Kind[OpenPr]):
 
     async def situation(self, tx: Tx, proposal: Proposal, payload: OpenPr) -> dict[str, Any]:
         session = proposal.session
-        return {"direct": session.route == "direct" and payload.branch == session.branch}
+        if payload.branch != session.branch:
+            return {}
+        return {"direct": session.route == "direct", "triggered": await _is_triggered(tx, session)}
 
     async def begin(self, tx: Tx, action: ActionRow, payload: OpenPr) -> effects.Effect:
         session = await tx.get(SessionRow, action.session_id)
         return effects.OpenPullRequest(**dict(payload), **whereabouts(session))
+
+
+async def _is_triggered(tx: Tx, session: SessionRow) -> bool:
+    """An issue has opened the session, or its pull request is on the forge and takes reviews."""
+    if tx.project.triggers is None:
+        return False
+    row = PullRequestRow
+    there = sa.select(row.id).filter_by(session_id=session.id, kind="code")
+    there = there.where(row.number.is_not(None), row.status.not_in(["merged", "closed"]))
+    return session.opened_by.startswith(ON_THE_FORGE) or bool(await tx.first(there))
 
 
 def whereabouts(session: SessionRow) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from crewdock_api.delivery import pull_requests
 from crewdock_api.delivery.machines.pull_request import FoundMerged
 from crewdock_api.projects import brokers
 from crewdock_api.record.columns import now
-from crewdock_api.record.tables import ActionRow, ProjectRow, PullRequestRow
+from crewdock_api.record.tables import ProjectRow, PullRequestRow
 from crewdock_contracts.bases import AskLanding
 from crewdock_contracts.errors import Refusal
 from crewdock_contracts.subjects import LANDING
@@ -74,10 +74,7 @@ async def _look(api: Api, row_id: str) -> None:
 
 
 async def _record(api: Api, seen: PullRequestRow, found: FoundMerged) -> None:
-    ours = {"session_id": seen.session_id, "type": "git_merge", "status": "executing"}
     async with api.project(seen.project_id) as tx:
         row = await tx.get(PullRequestRow, seen.id)
-        if row.commit == seen.commit and not await tx.first(
-            sa.select(ActionRow.id).filter_by(**ours)
-        ):
+        if row.commit == seen.commit and not await pull_requests.is_being_merged(tx, row):
             await pull_requests.apply(tx, row, found)

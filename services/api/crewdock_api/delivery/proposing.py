@@ -12,6 +12,7 @@ from crewdock_api.record.tables import ActionRow, PlanRow, PullRequestRow, Sessi
 from crewdock_api.record.transaction import Reader, Tx
 from crewdock_contracts.actions import OpenPr
 from crewdock_contracts.errors import Refusal
+from crewdock_contracts.evidence import Evidence
 
 
 async def deliver_once(tx: Tx, session: SessionRow, plan: PlanRow) -> None:
@@ -40,10 +41,20 @@ async def _deliver(tx: Tx, session: SessionRow, plan: PlanRow) -> ActionRow:
     summaries = [(t.title, f"{t.summary or ''} {t.detail or ''}") for t in merged]
     assumptions = [each for task in merged for each in task.assumptions or ()]
     evidence = await verdicts.evidence_of(tx, plan, merged)
-    body = body_of(evidence, summaries, assumptions, plan.template)
+    closes = session.issue.number if session.issue else None
+    body = body_of(evidence, summaries, assumptions, plan.template, closes)
     title = session.title or merged[0].title
-    payload = OpenPr(title=title, body=body, branch=session.branch, commit=plan.head)
+    draft = await _draft(tx, session, evidence) if tx.project.forge else None
+    payload = OpenPr(title=title, body=body, branch=session.branch, commit=plan.head, draft=draft)
     return await pipeline.propose(tx, Proposal(session, kinds.Open(), payload))
+
+
+async def _draft(reader: Reader, session: SessionRow, evidence: Evidence) -> bool | None:
+    """It follows the verdict only when that turns, so that a person's own choice stands."""
+    row = await pull_requests.unmerged(reader, session.id, "code")
+    was_draft = bool(row and row.status != "closed" and row.evidence.verdict != "passed")
+    is_draft = evidence.verdict != "passed"
+    return None if is_draft == was_draft else is_draft
 
 
 @settling("open_pr")

@@ -24,6 +24,12 @@ async def unmerged(reader: Reader, session_id: str, kind: str) -> PullRequestRow
     return await reader.first(query.where(PullRequestRow.status != "merged"))
 
 
+async def is_being_merged(reader: Reader, row: PullRequestRow) -> bool:
+    """By Crewdock, whose own record of that says more."""
+    ours = {"session_id": row.session_id, "type": "git_merge", "status": "executing"}
+    return bool(await reader.first(sa.select(ActionRow.id).filter_by(task_id=None, **ours)))
+
+
 async def opened(
     tx: Tx, action: ActionRow, kind: Literal["infra", "code"], title: str, body: str, branch: str
 ) -> PullRequestRow:

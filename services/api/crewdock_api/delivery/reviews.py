@@ -1,5 +1,7 @@
 """What a person can do about a pull request: comment, waive, or merge."""
 
+from collections.abc import Sequence
+
 from crewdock_api.actions import pipeline
 from crewdock_api.actions.facts import settling
 from crewdock_api.actions.kind import Proposal
@@ -27,18 +29,40 @@ from crewdock_contracts.requests import AddComment
 
 
 async def comment(tx: Tx, row: PullRequestRow, said: AddComment, by: UserRow) -> CommentRow:
-    """It returns to an agent as a correction, and does not count against the gates' three."""
-    actor = Actor(kind="user", id=by.id)
-    if row.status != "merged" and (obstacle := await _find_somebody(tx, row, actor)):
+    return (await send_back(tx, row, [said], by.name, Actor(kind="user", id=by.id)))[0]
+
+
+async def send_back(
+    tx: Tx, row: PullRequestRow, said: Sequence[AddComment], author: str, by: Actor
+) -> list[CommentRow]:
+    """A review returns to an agent as one correction, which does not count against any three."""
+    if row.status not in ("merged", "closed") and (obstacle := await _find_somebody(tx, row, by)):
         raise obstacle
-    tx.log(row.session_id, Commented(pull_request_id=row.id, text=said.text), actor)
-    place = f" at {said.path}{f':{said.line}' if said.line else ''}" if said.path else ""
-    text = f"A reviewer commented on the pull request{place}:\n\n{said.text}"
-    sent_back = SentBack(row, text, actor, said.path)
+    kept = keep(tx, row, said, author, by)
+    path = next((each.path for each in said if each.path), None)
+    sent_back = SentBack(row, correction_for(said), by, path)
     await pull_requests.apply(tx, row, machine.Commented(), if_sent_back=sent_back)
-    stored = CommentRow(id=new_id("cmt"), author=by.name, created_at=now(), **dict(said))
-    stored.pull_request_id = row.id
-    return tx.add(stored)
+    return kept
+
+
+def keep(
+    tx: Tx, row: PullRequestRow, said: Sequence[AddComment], author: str, by: Actor
+) -> list[CommentRow]:
+    for each in said:
+        tx.log(row.session_id, Commented(pull_request_id=row.id, text=each.text), by)
+    whose = {"pull_request_id": row.id, "author": author}
+    return [
+        tx.add(CommentRow(id=new_id("cmt"), created_at=now(), **whose, **dict(each)))
+        for each in said
+    ]
+
+
+def correction_for(said: Sequence[AddComment]) -> str:
+    def told(each: AddComment) -> str:
+        place = f" at {each.path}{f':{each.line}' if each.line else ''}" if each.path else ""
+        return f"A reviewer commented on the pull request{place}:\n\n{each.text}"
+
+    return "\n\n".join([*map(told, said), "Your summary goes to the reviewer as the answer."])
 
 
 async def waive(tx: Tx, row: PullRequestRow, reason: str, by: Actor) -> None:

@@ -78,9 +78,8 @@ async def _action(tx: Tx, session: SessionRow, task: TaskRow) -> tuple[Kind[Any]
         return kinds.Gate(), RunGate(commit=task.catch_up_with or task.base, suites=own)
     if task.step == "catch_up":
         assert task.catch_up_with is not None
-        return kinds.Merge(), GitMerge(
-            commit=task.catch_up_with, into=task.branch, message=task.title
-        )
+        incoming = task.takes_in or task.catch_up_with
+        return kinds.Merge(), GitMerge(commit=incoming, into=task.branch, message=task.title)
     assert task.commit is not None
     if task.step == "gate":
         return kinds.Gate(), await gating.gate_of(tx, session, task)

@@ -15,6 +15,7 @@ from crewdock_api.http.routes import (
     artifacts,
     containers,
     delivery,
+    forges,
     git,
     grants,
     handoffs,
@@ -45,6 +46,7 @@ ROUTERS = [
     handoffs.router,
     actions.router,
     delivery.router,
+    forges.router,
     runners.router,
 ]
 

@@ -11,6 +11,7 @@ from crewdock_api.record.tables import MemberRow, ProjectRow, TokenRow, UserRow
 from crewdock_api.record.transaction import Reader
 from crewdock_contracts.errors import Refusal
 from crewdock_contracts.policy import Role, reaches
+from crewdock_contracts.triggers import ON_THE_FORGE
 
 _ID = sa.bindparam("id", type_=UserRow.id.type)
 _MEMBERSHIP = sa.and_(MemberRow.project_id == ProjectRow.id, MemberRow.user_id == UserRow.id)
@@ -57,8 +58,15 @@ _BY_PATH_PARAMETER = {
     "pull_request_id": _standing_through(tables.PullRequestRow),
 }
 _KINDS = ("api", "browser")
-ROLE = _roles_of(sa.bindparam("user")).where(ProjectRow.id == sa.bindparam("project"))
-"""Null for a user who has been removed, or who cannot see the project."""
+_OF_A_USER = _roles_of(sa.bindparam("user")).where(ProjectRow.id == sa.bindparam("project"))
+_OF_THE_TRIGGERS = sa.select(
+    sa.type_coerce(ProjectRow.triggers, sa.JSON)["role"].as_string()
+).where(
+    ProjectRow.id == sa.bindparam("project"),
+    sa.bindparam("user", type_=UserRow.id.type).startswith(ON_THE_FORGE),
+)
+ROLE = sa.select(sa.func.coalesce(_OF_A_USER.scalar_subquery(), _OF_THE_TRIGGERS.scalar_subquery()))
+"""Null for a user who is removed or cannot see the project, and on a forge without triggers."""
 
 
 async def standing(

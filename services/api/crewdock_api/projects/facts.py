@@ -26,3 +26,11 @@ class ImportOwed(Fact):
 @dataclass(frozen=True)
 class BudgetChanged(Fact):
     """The project's, or one of its sessions'."""
+
+
+@dataclass(frozen=True)
+class ForgeChanged(Fact):
+    """It has another forge, or its triggers were turned on or off."""
+
+    project: ProjectRow
+    moved: bool

@@ -9,11 +9,12 @@ from crewdock_api.context import Api
 from crewdock_api.projects import brokers
 from crewdock_api.projects.facts import ImportOwed
 from crewdock_api.record.tables import ProjectRow
-from crewdock_api.record.transaction import Tx
+from crewdock_api.record.transaction import Tx, view
 from crewdock_contracts.bases import Base, OpenBase
 from crewdock_contracts.errors import Refusal, Unavailable
 from crewdock_contracts.events import RepositoryFailed, RepositoryReady
 from crewdock_contracts.queries import About, AboutCommit, Compare, Diff, Draft, Repository
+from crewdock_contracts.requests import OpenSession
 from crewdock_contracts.subjects import COMPARE, DRAFT, ENSURE_REPOSITORY, OPEN_BASE
 
 NEEDED_BY = ("open_infra_pr", "propose_execution_plan")
@@ -68,14 +69,11 @@ def require(project: ProjectRow) -> Repository:
     return project.imported
 
 
-async def open_base(
-    api: Api, project_id: str, base: str | None, branch: str | None, *, with_changes: bool
-) -> Base:
+async def open_base(api: Api, project_id: str, wish: OpenSession) -> Base:
     project = await imported(api, project_id)
     if absence := brokers.absence(api.presences, project):
         raise Refusal("no_broker", absence)
-    site = brokers.site_of(api, project)
-    asked = OpenBase(site=site, base=base, branch=branch, with_changes=with_changes)
+    asked = view(OpenBase, wish, site=brokers.site_of(api, project), only_read=wish.check)
     return await brokers.ask(api, project, OPEN_BASE, asked)
 
 

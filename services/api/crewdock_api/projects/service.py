@@ -9,7 +9,7 @@ from crewdock_api.context import Api
 from crewdock_api.identity import users
 from crewdock_api.identity.audit import audit
 from crewdock_api.projects import brokers
-from crewdock_api.projects.facts import BudgetChanged, ProjectCreated, ProjectDeleted
+from crewdock_api.projects.facts import BudgetChanged, ForgeChanged, ProjectCreated, ProjectDeleted
 from crewdock_api.record.columns import new_id
 from crewdock_api.record.tables import ProjectRow
 from crewdock_api.record.transaction import Tx
@@ -33,6 +33,8 @@ async def create(tx: Tx, flow: Flow, request: CreateProject, by: Actor) -> Proje
     await tx.sql.flush()
     if project.private:
         await users.keep_in(tx, project.id, by)
+    if project.triggers:
+        await tx.state(ForgeChanged(project, moved=True))
     return project
 
 
@@ -62,11 +64,14 @@ def _check_models(flow: Flow, settings: ProjectSettings) -> None:
 async def change(tx: Tx, flow: Flow, settings: ProjectSettings, by: Actor) -> None:
     _check_models(flow, settings)
     changes = {name: getattr(settings, name) for name in settings.model_fields_set}
+    forge, had_triggers = tx.project.forge, bool(tx.project.triggers)
     for name, value in changes.items():
         setattr(tx.project, name, value)
     audit(tx, "project.changed", by, tx.project.id, **changes)
     if changes.get("private"):
         await users.keep_in(tx, tx.project.id, by)
+    if (moved := forge != tx.project.forge) or had_triggers != bool(tx.project.triggers):
+        await tx.state(ForgeChanged(tx.project, moved))
     if "budget_usd" in changes:
         await tx.state(BudgetChanged())
 

@@ -19,6 +19,7 @@ from crewdock_contracts.mcp import McpServer
 from crewdock_contracts.policy import ActionType, Decision, Permissions, Role, Situation, Verdict
 from crewdock_contracts.queries import Repository
 from crewdock_contracts.runs import ArchitectureOrigin, SessionRoute, Trial
+from crewdock_contracts.triggers import ForgeTriggers, IssueLink
 from crewdock_runtime import outbox
 
 
@@ -42,6 +43,8 @@ _DOCUMENTS: dict[Any, Document] = {
         Evidence,
         Situation,
         Forge,
+        ForgeTriggers,
+        IssueLink,
         Permissions,
         Repository,
         Resources,
@@ -113,6 +116,7 @@ class ProjectRow(Table):
     repository: Mapped[str | None]
     path: Mapped[str | None]
     forge: Mapped[Forge | None]
+    triggers: Mapped[ForgeTriggers | None]
     max_dev_agents: Mapped[int]
     budget_usd: Mapped[float | None]
     protected_branches: Mapped[list[str]]
@@ -221,6 +225,7 @@ class SessionRow(Table):
     proposal: Mapped[Architecture | None]
     proposal_origin: Mapped[ArchitectureOrigin | None]
     trial: Mapped[Trial | None]
+    issue: Mapped[IssueLink | None]
 
     @property
     def branch(self) -> str:
@@ -436,6 +441,8 @@ class TaskRow(Table):
     """What the agent is told when it next works. None means a kickoff."""
     catch_up_with: Mapped[str | None]
     """The commit of the default branch that this task merges into the session's work."""
+    takes_in: Mapped[str | None]
+    """A person's commit that it merges instead, and that holds `catch_up_with`."""
     step_if_waived: Mapped[TaskStep | None]
     waived: Mapped[list[str]] = mapped_column(default=list)
     """Kept for the first release, which reads it. Waivers are in `evidence`."""
@@ -479,6 +486,45 @@ class PullRequestRow(Table):
     corrections: Mapped[Count]
     evidence: Mapped[Evidence]
     created_at: Mapped[Created]
+
+
+class WatchRow(Table):
+    """How far a project's forge has been read."""
+
+    __tablename__ = "forge_watches"
+    project_id: Mapped[str] = _child_of("projects.id", primary_key=True)
+    since: Mapped[datetime]
+    """When its triggers were turned on. Nothing older counts."""
+    cursor: Mapped[datetime]
+    due_at: Mapped[datetime]
+    polled_at: Mapped[datetime | None]
+    webhook_at: Mapped[datetime | None]
+    error: Mapped[str | None]
+
+
+class HeardRow(Table):
+    """A trigger, a review, a check or a commit on the forge that has been acted on."""
+
+    __tablename__ = "forge_heard"
+    project_id: Mapped[str] = _child_of("projects.id", primary_key=True)
+    key: Mapped[Key]
+    pull_request_id: Mapped[str | None] = mapped_column(index=True)
+    task_id: Mapped[str | None]
+    """The one that answers a review."""
+    thread: Mapped[str | None]
+
+
+class TieRow(Table):
+    """A session of which the forge is told."""
+
+    __tablename__ = "forge_ties"
+    session_id: Mapped[str] = _child_of("sessions.id", primary_key=True)
+    issue: Mapped[int | None]
+    """The one whose trigger opened it."""
+    refusal: Mapped[str | None]
+    """Why that trigger started no work."""
+    told_seq: Mapped[Count]
+    retry_at: Mapped[datetime | None]
 
 
 class CommentRow(Table):

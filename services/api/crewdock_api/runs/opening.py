@@ -1,6 +1,7 @@
 """Opens a session on its base. What is wrong with the wish is refused before anything is spent."""
 
 import contextlib
+from dataclasses import dataclass
 
 import sqlalchemy as sa
 
@@ -23,6 +24,7 @@ from crewdock_contracts.events import SessionStarted
 from crewdock_contracts.flow import ARCHITECT, Flow
 from crewdock_contracts.requests import OpenSession
 from crewdock_contracts.runs import ArchitectureOrigin
+from crewdock_contracts.triggers import IssueLink
 from crewdock_runtime.documents import BadDocument, read_document
 
 Found = tuple[Architecture, ArchitectureOrigin]
@@ -32,14 +34,33 @@ _NOTHING_TO_GO_BY = (
 )
 
 
+@dataclass(frozen=True)
+class Prepared:
+    request: OpenSession
+    base: Base | None
+    found: Found | None
+
+
 async def open_session(
-    api: Api, project_id: str, request: OpenSession, by: Actor, session_id: str
+    api: Api,
+    project_id: str,
+    request: OpenSession,
+    by: Actor,
+    session_id: str,
+    issue: IssueLink | None = None,
 ) -> None:
     """Does nothing if that session is there already."""
     async with api.read() as reader:
         project = await reader.get(ProjectRow, project_id)
         if await reader.find(SessionRow, session_id):
             return
+    prepared = await prepare(api, project, request)
+    async with api.project(project_id) as tx:
+        (await record(tx, api.flow, prepared, by, session_id)).issue = issue
+
+
+async def prepare(api: Api, project: ProjectRow, request: OpenSession) -> Prepared:
+    """All that needs the broker."""
     is_plain = request.model_fields_set <= {"title", "brief"}
     has_brief = bool((request.brief or "").strip())
     route = "direct" if request.check else request.route
@@ -49,18 +70,25 @@ async def open_session(
     if is_plain and route == "team":
         # It may be for a talk or a container, so it opens also while the source is out of reach.
         with contextlib.suppress(Refusal):
-            base = await _base(api, project, request) if project.imported else None
+            base = (
+                await repository.open_base(api, project.id, request) if project.imported else None
+            )
             found = _in_repository(base) if base else None
     else:
-        base = await _base(api, project, request)
+        base = await repository.open_base(api, project.id, request)
         found = await _architecture(api, project, request, base)
-    async with api.project(project_id) as tx:
-        await _require_free(tx, request.branch)
-        session = service.open_session(tx, request, by, session_id)
-        if base:
-            _start_from(tx, session, base, request, by)
-        await _set_going(tx, api.flow, session, request, found, by)
-        await tx.state(SessionChanged(session))
+    return Prepared(request, base, found)
+
+
+async def record(tx: Tx, flow: Flow, prepared: Prepared, by: Actor, session_id: str) -> SessionRow:
+    request = prepared.request
+    await _require_free(tx, request.branch)
+    session = service.open_session(tx, request, by, session_id)
+    if prepared.base:
+        _start_from(tx, session, prepared.base, request, by)
+    await _set_going(tx, flow, session, request, prepared.found, by)
+    await tx.state(SessionChanged(session))
+    return session
 
 
 def _checked(request: OpenSession, has_brief: bool) -> OpenSession:
@@ -71,12 +99,6 @@ def _checked(request: OpenSession, has_brief: bool) -> OpenSession:
     if request.module and request.route != "direct":
         raise Refusal("invalid", "module: only the direct route takes one.")
     return request
-
-
-async def _base(api: Api, project: ProjectRow, request: OpenSession) -> Base:
-    return await repository.open_base(
-        api, project.id, request.base, request.branch, with_changes=request.with_changes
-    )
 
 
 async def _architecture(

@@ -24,7 +24,7 @@ from crewdock_api.record.tables import (
 from crewdock_api.record.transaction import Reader
 from crewdock_api.runs.rules.standing import Active, Offer, Pending, Request, Standing, Work
 from crewdock_contracts.flow import DEV_LEAD, INFRA, Flow
-from crewdock_contracts.policy import meets_ask_rule, meets_ceiling
+from crewdock_contracts.policy import FORGE_POSTS, meets_ask_rule, meets_ceiling
 
 T = TypeVar("T")
 
@@ -32,7 +32,11 @@ _IDS: sa.BindParameter[Any] = sa.bindparam("ids", expanding=True)
 # One statement, because work passes between turns and actions in a single commit.
 _BUSY = sa.exists().where(
     TurnRow.session_id == SessionRow.id, TurnRow.state != "suspended"
-) | sa.exists().where(ActionRow.session_id == SessionRow.id, ActionRow.status == "executing")
+) | sa.exists().where(
+    ActionRow.session_id == SessionRow.id,
+    ActionRow.status == "executing",
+    *(ActionRow.type != post for post in FORGE_POSTS),
+)
 _HEADS = (
     sa.select(SessionRow, LogRow.last_seq, _BUSY, ContainerRow, PlanRow)
     .join_from(SessionRow, LogRow)
@@ -124,9 +128,9 @@ def _of_parts(flow: Flow, session: SessionRow, parts: Mapping[str, list[Any]]) -
 
 
 def _holds_up_work(action: Any) -> bool:
-    """Not a host that is only offered, nor a merge that a person has begun and not approved."""
+    """Not a host that is only offered, a post, or a merge that a person has not approved."""
     is_a_persons_merge = action.type == "git_merge" and action.task_id is None
-    return not (is_a_persons_merge or action.payload.get("optional"))
+    return not (is_a_persons_merge or action.type in FORGE_POSTS or action.payload.get("optional"))
 
 
 def _pending(action: Any) -> Pending:

@@ -39,7 +39,8 @@ def open_base(store: Store, asked: OpenBase) -> Base:
         _check_free(store, asked.branch, listing, on_forge)
     named = asked.base or ("HEAD" if asked.with_changes else None)
     start = _Finder(store, source, listing).find(named)
-    _check_target(start.target, on_forge)
+    if not asked.only_read:
+        _check_target(start.target, on_forge)
     if named is None:
         start = _with_own_merges(store, start)
     folder = Folder(source.path) if source and source.path else None

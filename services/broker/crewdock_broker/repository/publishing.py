@@ -61,14 +61,14 @@ def open_pull_request(store: Store, effect: OpenPullRequest) -> PullRequestOpene
     return PullRequestOpened(
         commit=head,
         base_branch=target or "",
-        base=_measured_from(store, head, start, target),
+        base=measured_from(store, head, start, target),
         number=pull.number if pull else None,
         url=pull.url if pull else None,
         where=where,
     )
 
 
-def _measured_from(store: Store, head: str, start: str, target: str | None) -> str:
+def measured_from(store: Store, head: str, start: str, target: str | None) -> str:
     """The base, or a later commit of the target that has been merged into the work."""
     base, tip = store.merge_base(head, start), store.head(target) if target else None
     later = store.merge_base(head, tip) if tip and store.are_related(head, tip) else base

@@ -45,6 +45,28 @@ class Commented:
 class Continued:
     """Its session has been given a further wish."""
 
+    why: str = "An agent is at work on a follow-up."
+
+
+@dataclass(frozen=True)
+class OnTheForge:
+    """A person has merged, closed or reopened it there."""
+
+    state: Literal["open", "merged", "closed"]
+    into: str
+
+
+@dataclass(frozen=True)
+class ChecksFailed:
+    """The forge's own, on its current commit."""
+
+    names: str
+
+
+@dataclass(frozen=True)
+class ChecksCleared:
+    """None of the forge's checks fails any more."""
+
 
 @dataclass(frozen=True)
 class Waived:
@@ -85,6 +107,9 @@ Happened: TypeAlias = (
     | NotChecked
     | Commented
     | Continued
+    | OnTheForge
+    | ChecksFailed
+    | ChecksCleared
     | Waived
     | Merged
     | FoundMerged
@@ -97,8 +122,8 @@ Advanced = tuple[PullRequest, list[Step]]
 def advance(request: PullRequest, happened: Happened) -> Advanced:
     """News that comes too late changes nothing. A person's wish that cannot be met is refused."""
     match request.status, happened:
-        case "merged", Commented():
-            raise Refusal("wrong_state", "The pull request is merged.")
+        case "merged" | "closed", Commented():
+            raise Refusal("wrong_state", f"The pull request is {request.status}.")
         case "blocked" | "changes_requested", Waived(withheld):
             return _to(request, "open"), ["push"] if withheld else []
         case "open", Waived(withheld=True):
@@ -111,14 +136,26 @@ def advance(request: PullRequest, happened: Happened) -> Advanced:
             return request, []
         case _, Proposed(gated):
             return (_to(request, "open"), []) if gated else (_to(request, "gating"), ["gate"])
+        case _, OnTheForge("merged", into):
+            return _to(request, "merged", f"Merged into {into} on the forge."), []
+        case _, OnTheForge("closed"):
+            return _to(request, "closed", "The pull request was closed on the forge, unmerged."), []
+        case "closed", OnTheForge("open"):
+            return _to(request, "open"), []
+        case "closed", _ if not isinstance(happened, Merged):
+            return request, []
+        case "open" | "blocked", ChecksFailed(names):
+            return _after_checks(request, names)
+        case "blocked", ChecksCleared():
+            return _to(request, "open"), []
         case "gating", Checked() as checked:
             return _after_gate(request, checked)
         case "gating", NotChecked(why):
             return _to(request, "blocked", f"The gates did not run. {why}"), []
         case _, Commented():
             return _to(request, "changes_requested", "A reviewer commented."), ["send_back"]
-        case _, Continued():
-            return _to(request, "changes_requested", "An agent is at work on a follow-up."), []
+        case _, Continued(why):
+            return _to(request, "changes_requested", why), []
         case _, Merged(where):
             return _to(request, "merged", where), []
         case "open" | "blocked", FoundMerged(into, rewritten):
@@ -147,6 +184,14 @@ def _after_gate(request: PullRequest, checked: Checked) -> Advanced:
     corrected = replace(request, corrections=request.corrections + 1)
     why = f"The gate failed: {checked.failing}."
     return _to(corrected, "changes_requested", why), ["send_back"]
+
+
+def _after_checks(request: PullRequest, names: str) -> Advanced:
+    if request.corrections >= CORRECTIONS:
+        why = f"After {CORRECTIONS} corrections, the forge's checks still fail: {names}."
+        return _to(request, "blocked", why), []
+    corrected = replace(request, corrections=request.corrections + 1)
+    return _to(corrected, "changes_requested", f"Failed on the forge: {names}."), ["send_back"]
 
 
 def _to(request: PullRequest, status: PullRequestStatus, detail: str | None = None) -> PullRequest:

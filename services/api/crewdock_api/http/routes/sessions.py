@@ -6,6 +6,7 @@ import sqlalchemy as sa
 from fastapi import Request
 
 from crewdock_api.artifacts import confirming
+from crewdock_api.forges import issues
 from crewdock_api.http.access import Calling, needs, new_router
 from crewdock_api.http.bodies import document, takes_document
 from crewdock_api.http.paging import Paged, Window
@@ -66,9 +67,8 @@ async def open_session(
     caller: Calling, project_id: str, body: OpenSession | None = None
 ) -> Session:
     session_id = caller.new_id("ses")
-    await opening.open_session(
-        caller.api, project_id, body or OpenSession(), caller.actor, session_id
-    )
+    request, issue = await issues.as_brief(caller.api, project_id, body or OpenSession())
+    await opening.open_session(caller.api, project_id, request, caller.actor, session_id, issue)
     return await get_session(caller, session_id)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from crewdock_api.policy.rules.ceilings import ceilings_of
 from crewdock_api.policy.rules.permissions import consult
 from crewdock_contracts.policy import (
+    FORGE_POSTS,
     Decision,
     Permissions,
     Reason,
@@ -22,11 +23,8 @@ _NEEDS = ("container_network", "grant_hosts", "grant_secrets", "image_build")
 def minimum_role(situation: Situation) -> Role:
     if situation.action_type == "grant_secrets":
         return "owner"
-    is_everyday = situation.direct or situation.action_type in (
-        *_SANDBOX_WORK,
-        *_CHECKS,
-        "background",
-    )
+    everyday = (*_SANDBOX_WORK, *_CHECKS, *FORGE_POSTS, "background")
+    is_everyday = situation.direct or situation.triggered or situation.action_type in everyday
     return "developer" if is_everyday else "maintainer"
 
 
@@ -81,6 +79,10 @@ def _base(situation: Situation) -> Reason:
         text = "It is a step of a plan that was approved."
     elif situation.direct:
         text = "It is a step of the direct route, which a person asked for."
+    elif situation.triggered:
+        text = "The project's forge triggers ask for it."
+    elif situation.action_type in FORGE_POSTS and situation.proposer == "server":
+        text = "It reports on work that came from the forge, or was allowed to go there."
     elif situation.action_type in _SANDBOX_WORK and situation.sandboxed:
         text = "It stays inside the running sandbox."
     elif situation.action_type == "open_pr" and situation.local_repository:

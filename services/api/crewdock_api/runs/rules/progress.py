@@ -67,13 +67,15 @@ def _ending(now: Standing) -> SessionProgress | None:
     if now.result == "no_change":
         return _is("no_change", "No file was changed, so there is no pull request.")
     if now.result and now.code:
-        if now.code.status == "merged":
+        if now.code.status in ("merged", "closed"):
             return _is("delivered", now.code.detail or "Its pull request is merged.")
         cancelled = sum(task.status == "cancelled" for task in now.tasks)
         without = (
             f", without {cancelled} cancelled task{'s' * (cancelled > 1)}" if cancelled else ""
         )
         return _is("delivered", f"The work is on {now.branch}{without}, and ready for review.")
+    if now.code and now.code.status == "blocked" and now.all_finished:
+        return _is("stuck", now.code.detail or "", Need(kind="retry"))
     if now.closed:
         return _is("stuck", "The session was closed before its work was delivered.")
     return None

@@ -93,7 +93,8 @@ class Standing:
             return "no_change" if self.trial.state == "passed" else None
         if not (self.all_finished and any(task.status == "merged" for task in self.tasks)):
             return None
-        if self.code and self.code.commit == self.head and self.code.status in ("open", "merged"):
+        code = self.code
+        if code and code.commit == self.head and code.status in ("open", "merged", "closed"):
             return "delivered"
         return "no_change" if self.unchanged and self.code is None else None
 

@@ -1,0 +1,1 @@
+"""What arrives from a forge, and what is said there."""
