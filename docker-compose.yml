@@ -120,7 +120,7 @@ services:
       CREWDOCK_RATE_PER_SECOND:
     # Each replica takes a port of the range.
     ports: ["127.0.0.1:${CREWDOCK_PORTS:-8700-8709}:8700"]
-    networks: [bus, database, front]
+    networks: [bus, database, front] # Notices leave through front.
     volumes: [secrets-api:/run/secrets:ro]
 
   engine:

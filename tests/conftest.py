@@ -12,6 +12,7 @@ pytest_plugins = [
     "tests.support.model",
     "tests.support.nats",
     "tests.support.postgres",
+    "tests.support.receivers",
     "tests.support.registry",
     "tests.support.runner",
 ]

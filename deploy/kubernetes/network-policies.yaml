@@ -68,6 +68,17 @@ spec:
   egress:
     - ports: [{port: 5432}]
 ---
+# Notices: chat and webhooks, and mail by submission.
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata: {name: notices}
+spec:
+  podSelector:
+    matchLabels: {app.kubernetes.io/component: api}
+  policyTypes: [Egress]
+  egress:
+    - ports: [{port: 443}, {port: 465}, {port: 587}]
+---
 # Model providers for the engine; forges and repositories for the broker.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy

@@ -102,6 +102,7 @@ DASHBOARDS = {
     "Services": [
         Panel("Processes", "max by (kind) (crewdock_processes)"),
         Panel("Processes with a problem", "max by (kind) (crewdock_problems)"),
+        Panel("Notices to people a minute", per_minute("crewdock_notices_total", "kind, outcome")),
         Panel("Requests a minute", per_minute("crewdock_http_request_seconds_count", "status")),
         Panel("Requests, 95th percentile", p95("crewdock_http_request_seconds", "method"), "s"),
         Panel(

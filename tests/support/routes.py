@@ -51,6 +51,7 @@ async def real_ids(crew):
         "user_id": somebody.user_id,
         "token_id": ok(await somebody.post("/tokens", json={"label": "Spare"}))["id"],
         "queued_id": "inp_none",
+        "address_id": "adr_none",
         "grant_id": "grt_none",
         "agent": "staff",
         "action_type": "terminal",

@@ -12,6 +12,7 @@ from crewdock_cli.commands import (
     evaluation,
     forges,
     grants,
+    notices,
     people,
     policy,
     projects,
@@ -38,6 +39,7 @@ policy_app = typer.Typer(help="Explain, apply and replay permissions.", no_args_
 app.add_typer(policy_app, name="policy")
 
 app.add_typer(projects.mcp, name="mcp")
+app.add_typer(notices.app, name="notify")
 app.add_typer(people.users, name="users")
 app.add_typer(people.tokens, name="tokens")
 app.add_typer(people.members, name="members")

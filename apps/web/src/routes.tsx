@@ -15,6 +15,7 @@ import { SessionPage } from "./session/SessionPage";
 import { Forge } from "./settings/Forge";
 import { General } from "./settings/General";
 import { Members } from "./settings/Members";
+import { Notices } from "./settings/Notices";
 import { Permissions } from "./settings/Permissions";
 import { SettingsPage } from "./settings/SettingsPage";
 import { Spending } from "./settings/Spending";
@@ -28,6 +29,7 @@ const settings = [
   { path: "permissions", Component: Permissions },
   { path: "forge", Component: Forge },
   { path: "members", Component: Members },
+  { path: "notices", Component: Notices },
   { path: "spending", Component: Spending },
 ];
 

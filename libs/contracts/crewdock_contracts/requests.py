@@ -9,6 +9,7 @@ from crewdock_contracts.base import Input, Mode, added
 from crewdock_contracts.effects import Forge
 from crewdock_contracts.limits import Command, FilePath, MessageText, Title
 from crewdock_contracts.mcp import McpServers
+from crewdock_contracts.notices import MOST_ADDRESSES, AddressOrUrl
 from crewdock_contracts.policy import ActionType, Permissions, Role
 from crewdock_contracts.runs import SessionRoute
 from crewdock_contracts.triggers import ForgeTriggers
@@ -70,6 +71,8 @@ class ProjectSettings(Input):
     mcp_servers: McpServers = added([])
     submodule_origins: list[Origin] = added([], max_length=50)
     """Origins besides the project's own that the broker may fetch submodules from."""
+    notify: list[AddressOrUrl] = added([], max_length=MOST_ADDRESSES)
+    """Every address that notices go to. Only an owner sets it, and no answer holds it."""
 
 
 class CreateProject(ProjectSettings):

@@ -7,6 +7,7 @@ from prometheus_client import Counter, Gauge, Histogram
 
 from crewdock_contracts import events
 from crewdock_contracts.flow import Flow, family
+from crewdock_contracts.notices import AddressKind
 from crewdock_contracts.policy import ActionType
 
 REQUESTS = Histogram(
@@ -24,6 +25,11 @@ MADE_UP = Counter(
     "crewdock_notices_made_up", "Work that a sweep found, because no notice had.", ["consumer"]
 )
 FORGE_POLLS = Counter("crewdock_forge_polls", "Polls of a project's forge.", ["outcome"])
+NOTICES = Counter(
+    "crewdock_notices",
+    "Attempts to tell people, and the notices that were given up after their last.",
+    ["kind", "outcome"],
+)
 
 TURNS = Gauge("crewdock_turns", "Live turns.", ["state"])
 APPROVALS = Gauge("crewdock_approvals_waiting", "Pending actions.")
@@ -50,6 +56,9 @@ def start_at_zero(flow: Flow) -> None:
         MADE_UP.labels(consumer)
     for outcome in ("answered", "failed"):
         FORGE_POLLS.labels(outcome)
+    for kind in get_args(AddressKind):
+        for outcome in ("sent", "failed", "given_up"):
+            NOTICES.labels(kind, outcome)
     AGENT_ERRORS.labels("turn_interrupted", "infra")
 
 

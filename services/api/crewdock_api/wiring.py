@@ -40,6 +40,7 @@ from crewdock_api.handoffs import offers
 from crewdock_api.handoffs.facts import HandoffOffered, KickoffDue
 from crewdock_api.http import idempotency
 from crewdock_api.identity import tokens
+from crewdock_api.notices import addresses, courier, watching
 from crewdock_api.presence import Presences
 from crewdock_api.projects import repository
 from crewdock_api.projects import service as projects
@@ -115,7 +116,7 @@ def reactions(presences: Presences) -> Reactions:
     server_steps = {kind.type: kind for kind in _SERVER_STEPS}
     return {
         ProjectCreated: [state.add_container],
-        ProjectDeleted: [closing.close_all, pipeline.forget_all],
+        ProjectDeleted: [closing.close_all, pipeline.forget_all, addresses.forget_all],
         ForgeChanged: [watches.start_afresh],
         SessionClosed: [
             offers.abandon_all,
@@ -167,7 +168,7 @@ def reactions(presences: Presences) -> Reactions:
 FOLLOW_UPS: Mapping[type[Fact], Sequence[FollowUp]] = {
     ImportOwed: [repository.import_once],
     EffectOrdered: [dispatch.send],
-    ActionSettled: [action_views.wake_waiters, driver.look],
+    ActionSettled: [action_views.wake_waiters, driver.look, watching.look],
     LeaseRevoked: [lifecycle.tell_engine],
     TurnStopping: [stopping.finish],
     TaskFinished: [tasks.discard_checkout, task_sandboxes.end, driver.look],
@@ -177,7 +178,7 @@ FOLLOW_UPS: Mapping[type[Fact], Sequence[FollowUp]] = {
     ArchitectureAdopted: [driver.look],
     HandoffOffered: [driver.look],
     ActionPending: [driver.look],
-    TurnEnded: [driver.look],
+    TurnEnded: [driver.look, watching.look],
 }
 """These start once that transaction has committed."""
 
@@ -226,10 +227,13 @@ def start_sweeps(api: Api) -> None:
     """Each finds, from the record alone, work that a crash or a lost message left undone."""
     api.tasks.every(recovery.INTERVAL_SECONDS, recovery.Recovery(api).look)
     api.tasks.every(polling.INTERVAL_SECONDS, polling.Poller(api, proposable(api.presences)).sweep)
+    api.tasks.every(courier.INTERVAL_SECONDS, courier.Courier(api).look)
     for interval_s, sweep in (
         (telling.INTERVAL_SECONDS, telling.sweep),
         (dispatch.INTERVAL_SECONDS, dispatch.chase),
         (driver.INTERVAL_SECONDS, driver.sweep),
+        (watching.INTERVAL_SECONDS, watching.sweep),
+        (watching.OPEN_INTERVAL_SECONDS, watching.sweep_open),
         (5, status.refresh_gauges),
         (10, repository.ensure_owed),
         (10, projects.purge_deleted),

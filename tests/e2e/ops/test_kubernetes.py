@@ -93,6 +93,14 @@ def test_each_deployment_has_a_disruption_budget(built, pods):
     assert covered == {each["metadata"]["name"] for each in of_kind(built, "Deployment")}
 
 
+def test_the_api_may_send_notices_by_https_and_mail(built, pods):
+    policies = [each["spec"] for each in of_kind(built, "NetworkPolicy")]
+    own = [policy for policy in policies if selects(policy["podSelector"], pods["api"])]
+    anywhere = [rule for each in own for rule in each.get("egress", []) if "to" not in rule]
+
+    assert {443, 465, 587} <= {port["port"] for rule in anywhere for port in rule["ports"]}
+
+
 def test_only_those_with_the_databases_password_may_reach_it(built, pods):
     secrets = {each["metadata"]["name"]: each["data"] for each in of_kind(built, "Secret")}
     policies = [each["spec"] for each in of_kind(built, "NetworkPolicy")]

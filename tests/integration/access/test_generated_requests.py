@@ -12,7 +12,7 @@ from tests.support.images import BUSYBOX
 from tests.support.routes import answer_to, document, real_ids, routes
 
 EXAMPLES = 6
-OUTWARD_KEYS = {"repository", "forge", "models", "network"}
+OUTWARD_KEYS = {"repository", "forge", "models", "network", "notify", "url"}
 
 
 def kept_local(value):

@@ -24,6 +24,7 @@ SET_BY_UP = {"nats_url", "health_host", "health_port"}
         ("CREWDOCK_FORGE_TOKEN", ["broker"]),
         ("CREWDOCK_FORGE_APP_KEY", ["broker"]),
         ("SSH_AUTH_SOCK", ["broker"]),
+        ("HTTPS_PROXY", ["api", "engine", "broker"]),
         ("DOCKER_HOST", ["broker"]),
         ("CREWDOCK_TOKEN", []),
         ("CREWDOCK_NATS_API_PASSWORD", []),

@@ -34,6 +34,7 @@ _CREDENTIAL_HELPERS = (
 _OWN: dict[Service, tuple[str, ...]] = {
     API: (
         *_DATABASE,
+        *_PROXIES,
         *("CREWDOCK_OWNER_TOKEN", "CREWDOCK_PUBLIC_URL", "CREWDOCK_FORGE_WEBHOOK_SECRET"),
     ),
     RELAY: _DATABASE,

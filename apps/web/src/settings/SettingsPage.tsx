@@ -21,6 +21,7 @@ export function SettingsPage() {
         <NavLink to="permissions">Permissions</NavLink>
         <NavLink to="spending">Models and spend</NavLink>
         <NavLink to="forge">Forge</NavLink>
+        <NavLink to="notices">Notices</NavLink>
         <NavLink to="members">Members</NavLink>
       </nav>
       <Outlet context={project} />

@@ -86,3 +86,32 @@ export const revokeGrant = (project_id: string, grant_id: string) =>
       params: { path: { project_id, grant_id } },
     }),
   );
+
+const atAddress = (project_id: string, address_id: string) => ({
+  params: { path: { project_id, address_id } },
+});
+
+export const addressesQuery = (id: string) =>
+  queryOptions({
+    queryKey: ["notify", id],
+    queryFn: async () =>
+      (await answer(api.GET("/v1/projects/{project_id}/notify", inProject(id)))).items,
+    refetchInterval: 10_000,
+  });
+
+export const addAddress = (id: string, body: Bodies["NewAddress"]) =>
+  answer(api.POST("/v1/projects/{project_id}/notify", { ...inProject(id), body }));
+
+export const removeAddress = (id: string, address: string) =>
+  answer(api.DELETE("/v1/projects/{project_id}/notify/{address_id}", atAddress(id, address)));
+
+export const testAddress = (id: string, address: string) =>
+  answer(api.POST("/v1/projects/{project_id}/notify/{address_id}/test", atAddress(id, address)));
+
+export const newSigningSecret = (id: string, address: string) =>
+  answer(
+    api.PUT("/v1/projects/{project_id}/notify/{address_id}/secret", {
+      ...atAddress(id, address),
+      body: {},
+    }),
+  );

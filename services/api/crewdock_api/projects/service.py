@@ -1,6 +1,8 @@
 """Creating, changing and deleting projects."""
 
 import contextlib
+from collections.abc import Iterable
+from typing import Any
 from urllib.parse import urlsplit
 
 import sqlalchemy as sa
@@ -25,7 +27,7 @@ from crewdock_contracts.subjects import PURGE
 async def create(tx: Tx, flow: Flow, request: CreateProject, by: Actor) -> ProjectRow:
     _check_source(request)
     _check_models(flow, request)
-    project = tx.add(ProjectRow(id=new_id("prj"), **dict(request)))
+    project = tx.add(ProjectRow(id=new_id("prj"), **_columns(request, type(request).model_fields)))
     if request.mode == "runner":
         project.broker_id, project.path = runner_id(project.id), None
     await tx.state(ProjectCreated(project))
@@ -36,6 +38,11 @@ async def create(tx: Tx, flow: Flow, request: CreateProject, by: Actor) -> Proje
     if project.triggers:
         await tx.state(ForgeChanged(project, moved=True))
     return project
+
+
+def _columns(settings: ProjectSettings, names: Iterable[str]) -> dict[str, Any]:
+    """Addresses are secrets with a table of their own, and stay out of the audit trail."""
+    return {name: getattr(settings, name) for name in names if name != "notify"}
 
 
 def _check_source(request: CreateProject) -> None:
@@ -63,7 +70,7 @@ def _check_models(flow: Flow, settings: ProjectSettings) -> None:
 
 async def change(tx: Tx, flow: Flow, settings: ProjectSettings, by: Actor) -> None:
     _check_models(flow, settings)
-    changes = {name: getattr(settings, name) for name in settings.model_fields_set}
+    changes = _columns(settings, settings.model_fields_set)
     forge, had_triggers = tx.project.forge, bool(tx.project.triggers)
     for name, value in changes.items():
         setattr(tx.project, name, value)

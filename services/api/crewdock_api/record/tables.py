@@ -16,6 +16,7 @@ from crewdock_contracts.events import ContainerStatus, PullRequestStatus, TaskSt
 from crewdock_contracts.evidence import Evidence
 from crewdock_contracts.grants import GrantKind, Setup
 from crewdock_contracts.mcp import McpServer
+from crewdock_contracts.notices import Notice
 from crewdock_contracts.policy import ActionType, Decision, Permissions, Role, Situation, Verdict
 from crewdock_contracts.queries import Repository
 from crewdock_contracts.runs import ArchitectureOrigin, SessionRoute, Trial
@@ -199,6 +200,45 @@ class GrantRow(Table):
     granted_by: Mapped[str]
     action_id: Mapped[str]
     created_at: Mapped[Created]
+
+
+class NoticeAddressRow(Table):
+    __tablename__ = "notice_addresses"
+    id: Mapped[Key]
+    project_id: Mapped[str] = _child_of("projects.id", index=True)
+    name: Mapped[str | None]
+    url: Mapped[str] = mapped_column(sa.Text)
+    """Not prose: masking a password in it would break it."""
+    secret: Mapped[str | None] = mapped_column(sa.Text)
+    """Every webhook has one, and nothing else has."""
+    sent_at: Mapped[datetime | None]
+    failed_at: Mapped[datetime | None]
+    failure: Mapped[str | None]
+    created_at: Mapped[Created]
+
+
+class NoticeRow(Table):
+    """It stays until its address has taken it, or its last attempt has failed."""
+
+    __tablename__ = "notices"
+    id: Mapped[Key]
+    address_id: Mapped[str] = _child_of("notice_addresses.id", index=True)
+    content: Mapped[Notice] = mapped_column(Document(Notice))
+    attempts: Mapped[Count]
+    due_at: Mapped[datetime]
+
+
+class NoticeWatchRow(Table):
+    """What people have been told of a session."""
+
+    __tablename__ = "notice_watches"
+    session_id: Mapped[str] = _child_of("sessions.id", primary_key=True)
+    seen_seq: Mapped[int | None] = mapped_column(sa.BigInteger)
+    """The end of its log when it was last found at rest."""
+    told: Mapped[list[str]]
+    held: Mapped[str | None]
+    """A need that is told if it lasts."""
+    held_since: Mapped[datetime | None]
 
 
 class SessionRow(Table):

@@ -4,6 +4,7 @@ import sqlalchemy as sa
 
 from crewdock_api.http.access import Caller, Calling, needs, new_router
 from crewdock_api.http.paging import Paged
+from crewdock_api.http.routes.notices import check_notify, set_notify
 from crewdock_api.identity.roles import visible_to
 from crewdock_api.projects import repository, service, spend
 from crewdock_api.record.tables import MemberRow, ProjectRow
@@ -34,10 +35,11 @@ async def list_projects(caller: Calling, window: Paged) -> Page[Project]:
 
 @router.post("/projects", status_code=201, **needs("maintainer"))
 async def create_project(caller: Calling, body: CreateProject) -> Project:
+    await check_notify(caller, body)
     async with caller.transaction() as tx:
-        return view(
-            Project, await service.create(tx, caller.api.flow, body, caller.actor), role=caller.role
-        )
+        tx.project = await service.create(tx, caller.api.flow, body, caller.actor)
+        await set_notify(caller, tx, body)
+        return view(Project, tx.project, role=caller.role)
 
 
 @router.get("/projects/{project_id}", **needs("viewer"))
@@ -48,8 +50,10 @@ async def get_project(caller: Calling, project_id: str) -> Project:
 
 @router.patch("/projects/{project_id}", **needs("maintainer"))
 async def change_project(caller: Calling, project_id: str, body: ProjectSettings) -> Project:
+    await check_notify(caller, body)
     async with caller.transaction() as tx:
         await service.change(tx, caller.api.flow, body, caller.actor)
+        await set_notify(caller, tx, body)
         return view(Project, tx.project, role=caller.role)
 
 

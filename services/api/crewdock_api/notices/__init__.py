@@ -1,0 +1,1 @@
+"""Tells people when a session needs them, is delivered or is stuck."""
