@@ -117,6 +117,11 @@ services:
       CREWDOCK_URL: http://127.0.0.1:8700 # for `docker compose exec api crewdock ...`
       CREWDOCK_FORGE_WEBHOOK_SECRET:
       CREWDOCK_PUBLIC_URL:
+      CREWDOCK_OIDC_ISSUER:
+      CREWDOCK_OIDC_CLIENT_ID:
+      CREWDOCK_OIDC_CLIENT_SECRET:
+      CREWDOCK_OIDC_ROLES:
+      CREWDOCK_OIDC_GROUPS_CLAIM:
       CREWDOCK_RATE_PER_SECOND:
     # Each replica takes a port of the range.
     ports: ["127.0.0.1:${CREWDOCK_PORTS:-8700-8709}:8700"]

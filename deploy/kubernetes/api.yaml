@@ -21,6 +21,7 @@ spec:
           envFrom:
             - configMapRef: {name: settings}
             - secretRef: {name: api}
+            - secretRef: {name: sign-on, optional: true}
           resources:
             requests: {cpu: 250m, memory: 256Mi}
             limits: {memory: 1Gi}

@@ -68,7 +68,7 @@ spec:
   egress:
     - ports: [{port: 5432}]
 ---
-# Notices: chat and webhooks, and mail by submission.
+# Notices: chat and webhooks, and mail by submission. Sign-on reaches its provider this way too.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata: {name: notices}

@@ -64,6 +64,11 @@ class Reissued(NewToken, LoginLink):
     """A person's only token from now on, and a login link that comes from it."""
 
 
+class SignOn(Message):
+    url: str | None
+    """Where a browser starts to sign on. Null when there is no OpenID provider."""
+
+
 class Member(Message):
     user_id: str
     name: str

@@ -12,6 +12,7 @@ from crewdock_api import metrics, wiring
 from crewdock_api.context import Api
 from crewdock_api.http.app import create_app
 from crewdock_api.identity.owner import ensure_owner
+from crewdock_api.identity.sign_on import setup
 from crewdock_api.projects import brokers
 from crewdock_api.record import migrate
 from crewdock_api.record.database import Database
@@ -30,9 +31,10 @@ from crewdock_runtime.service import VERSION, present, run_service
 async def working(settings: ApiSettings, bus: Bus) -> AsyncIterator[tuple[Api, FastAPI]]:
     """The whole api but for its port: every handler is served, and the sweeps run."""
     database = Database(settings.database, settings.database_pool_size)
+    problems = setup.problems(settings)
 
     async def describe() -> Presence:
-        return Presence(service=API, instance=api.instance, version=VERSION)
+        return Presence(service=API, instance=api.instance, version=VERSION, problems=problems)
 
     async with contextlib.AsyncExitStack() as stack:
         stack.push_async_callback(database.engine.dispose)

@@ -21,6 +21,12 @@ class ApiSettings(DatabaseSettings):
     public_url: PublicUrl = Field("", validate_default=False)
     """Where people open the web app, with no slash at its end."""
     owner_token: SecretStr | None = None
+    oidc_issuer: str | None = None
+    oidc_client_id: str | None = None
+    oidc_client_secret: SecretStr | None = None
+    oidc_roles: str | None = None
+    """JSON, read only at sign-on: a mistake in it must not keep the api from starting."""
+    oidc_groups_claim: str = "groups"
     rate_per_second: int = Field(200, ge=1)
     database_pool_size: int = Field(10, ge=2)
     lease_seconds: float = Field(8, ge=3)

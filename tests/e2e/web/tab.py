@@ -27,6 +27,7 @@ class Tab:
         self.page = page
         self.origin = origin
         self.faults = []
+        self.other_origins = []
         page.on("pageerror", lambda error: self.faults.append(f"uncaught: {error}"))
         page.on("dialog", lambda dialog: self.faults.append(f"a script ran: {dialog.message}"))
         page.on("console", self._note_blocked_content)
@@ -37,7 +38,7 @@ class Tab:
             self.faults.append(message.text)
 
     def _note_other_origin(self, request):
-        if not request.url.startswith(f"{self.origin}/"):
+        if not request.url.startswith((f"{self.origin}/", *self.other_origins)):
             self.faults.append(f"asked another origin: {request.url}")
 
     async def open(self, path):

@@ -26,8 +26,9 @@ async def test_only_signing_in_and_the_probes_need_no_token(crew):
                 assert refusal(answer) == (401, "unauthenticated"), route
                 assert answer.headers["Content-Type"] == "application/problem+json"
 
+    sign_on = ("/v1/sign-on", "/v1/sign-on/start", "/v1/sign-on/callback")
     open_to_all = {route.path for route in routes() if route.role == "none"}
-    assert open_to_all == {"/healthz", "/readyz", "/v1/login", "/v1/forge/webhook"}
+    assert open_to_all == {"/healthz", "/readyz", "/v1/login", "/v1/forge/webhook", *sign_on}
 
 
 def test_a_viewer_can_change_nothing_but_their_own_credentials():

@@ -36,6 +36,7 @@ _OWN: dict[Service, tuple[str, ...]] = {
         *_DATABASE,
         *_PROXIES,
         *("CREWDOCK_OWNER_TOKEN", "CREWDOCK_PUBLIC_URL", "CREWDOCK_FORGE_WEBHOOK_SECRET"),
+        "CREWDOCK_OIDC_*",
     ),
     RELAY: _DATABASE,
     ENGINE: (*_PROXIES, *_MODELS, *_CLOUDS),

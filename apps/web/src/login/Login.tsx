@@ -7,7 +7,24 @@ import { submitting } from "../design/form";
 import { Failure, Loaded, Loading } from "../design/States";
 import { Brand } from "../shell/Brand";
 import { useTitle } from "../shell/title";
-import { logIn, Me, meQuery } from "./api";
+import { logIn, Me, meQuery, signOnQuery } from "./api";
+
+function SignOn() {
+  const url = useQuery(signOnQuery).data?.url;
+  const { pathname, search } = useLocation();
+  if (!url) return null;
+  return (
+    <>
+      <a
+        className="button primary"
+        href={`${url}?${new URLSearchParams({ next: pathname + search })}`}
+      >
+        Use single sign-on
+      </a>
+      <p className="muted small">Or sign in with a token.</p>
+    </>
+  );
+}
 
 function LoginForm({ earlier = null }: { earlier?: Error | null }) {
   const attempt = useMutation({ mutationFn: logIn });
@@ -20,6 +37,7 @@ function LoginForm({ earlier = null }: { earlier?: Error | null }) {
         onSubmit={submitting((fields) => attempt.mutate(fields.text("token")))}
       >
         <h1>Sign in</h1>
+        <SignOn />
         <TextField
           label="Token"
           name="token"

@@ -9,6 +9,11 @@ export const meQuery = queryOptions({
   queryFn: () => answerOrNull(api.GET("/v1/me"), 401),
 });
 
+export const signOnQuery = queryOptions({
+  queryKey: ["sign-on"],
+  queryFn: () => answer(api.GET("/v1/sign-on")),
+});
+
 export const Me = createContext<User | null>(null);
 
 export const useMe = () => use(Me) as User;

@@ -21,7 +21,7 @@ from crewdock_api.http import idempotency
 from crewdock_api.http.bodies import LimitedRequest
 from crewdock_api.http.problems import problem_response
 from crewdock_api.identity import roles
-from crewdock_api.record.columns import new_id
+from crewdock_api.record.columns import new_id, now
 from crewdock_api.record.tables import TokenRow, UserRow
 from crewdock_api.record.transaction import Tx
 from crewdock_contracts.base import Actor
@@ -147,6 +147,22 @@ async def _admit(request: Request, minimum: Role) -> Caller:
     kinds: Kinds = request.app.state.kinds
     once = idempotency.id_of(request, user.id)
     return Caller(api, kinds, user, token, role, project_id, check, once)
+
+
+def keep_signed_in(request: Request, response: Response, session: NewToken) -> None:
+    assert session.expires_at is not None
+    response.set_cookie(
+        COOKIE,
+        session.token,
+        max_age=round((session.expires_at - now()).total_seconds()),
+        httponly=True,
+        samesite="strict",
+        secure=is_https(request),
+    )
+
+
+def is_https(request: Request) -> bool:
+    return request.headers.get("X-Forwarded-Proto", request.url.scheme) == "https"
 
 
 def _presented(request: Request) -> str:

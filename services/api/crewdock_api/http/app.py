@@ -26,6 +26,7 @@ from crewdock_api.http.routes import (
     projects,
     runners,
     sessions,
+    sign_on,
     status,
 )
 from crewdock_api.web.pages import serve_page
@@ -36,6 +37,7 @@ ROUTERS = [
     status.probes,
     status.router,
     identity.router,
+    sign_on.router,
     projects.router,
     git.router,
     policy.router,

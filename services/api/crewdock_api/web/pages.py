@@ -1,15 +1,18 @@
 """Answers every path that is not a route: a file of the web app, or its one page."""
 
+import html
 from pathlib import Path
+from string import Template
 
 from starlette.exceptions import HTTPException
-from starlette.responses import FileResponse
+from starlette.responses import FileResponse, HTMLResponse
 from starlette.staticfiles import StaticFiles
 from starlette.types import Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
 BUILT = Path(__file__).with_name("static")
 _NOT_BUILT = Path(__file__).with_name("not_built.html")
+_REFUSED = Template(Path(__file__).with_name("refused.html").read_text("utf-8"))
 _FILES = StaticFiles(directory=BUILT, check_dir=False)
 
 
@@ -25,3 +28,11 @@ async def serve_page(scope: Scope, receive: Receive, send: Send) -> None:
         index if index.exists() else _NOT_BUILT, headers={"Cache-Control": "no-cache"}
     )
     return await page(scope, receive, send)
+
+
+def refusal_page(cause: str, status: int) -> HTMLResponse:
+    """Why a sign-on failed. The app could only be told by an address, which anyone can write."""
+    sheets = (f'<link rel="stylesheet" href="/assets/{s.name}" />' for s in BUILT.glob("*/*.css"))
+    return HTMLResponse(
+        _REFUSED.substitute(cause=html.escape(cause), styles="".join(sheets)), status
+    )

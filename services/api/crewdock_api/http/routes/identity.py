@@ -5,7 +5,7 @@ from functools import partial
 import sqlalchemy as sa
 from fastapi import Request, Response
 
-from crewdock_api.http.access import COOKIE, Calling, needs, new_router
+from crewdock_api.http.access import COOKIE, Calling, keep_signed_in, needs, new_router
 from crewdock_api.http.paging import Paged
 from crewdock_api.identity import roles, tokens, users
 from crewdock_api.identity.audit import audit
@@ -32,14 +32,7 @@ _NEWEST_AUDIT = sa.select(AuditRow).order_by(AuditRow.at.desc())
 @router.post("/login", **needs("none"))
 async def log_in(request: Request, response: Response, body: LogIn) -> User:
     user, session = await tokens.log_in(request.app.state.api, body.token)
-    response.set_cookie(
-        COOKIE,
-        session.token,
-        max_age=int(tokens.LIFETIMES["browser"].total_seconds()),
-        httponly=True,
-        samesite="strict",
-        secure=request.headers.get("X-Forwarded-Proto", request.url.scheme) == "https",
-    )
+    keep_signed_in(request, response, session)
     return view(User, user)
 
 
