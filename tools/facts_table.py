@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from crewdock_api import wiring
+from crewdock_api.live import Streams
 from crewdock_api.presence import Presences
 
 _HEAD = "| Fact | What follows | When | Where |\n|---|---|---|---|\n"
@@ -22,7 +23,7 @@ def _row(fact: type, follower: Any, when: str) -> str:
 
 
 def with_facts(page: str) -> str:
-    tables = {"inside": wiring.reactions(Presences()), "after": wiring.FOLLOW_UPS}
+    tables = {"inside": wiring.reactions(Presences(), Streams()), "after": wiring.FOLLOW_UPS}
     rows = [
         _row(fact, follower, when)
         for fact in {**tables["inside"], **tables["after"]}

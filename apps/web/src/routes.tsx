@@ -1,17 +1,18 @@
-import { createBrowserRouter } from "react-router";
+import { createBrowserRouter, Navigate } from "react-router";
 import { AccountPage } from "./account/AccountPage";
 import { AgentsPage } from "./agents/AgentsPage";
 import { InboxPage } from "./approvals/InboxPage";
 import { ArchitecturePage } from "./architecture/ArchitecturePage";
 import { ContainersPage } from "./containers/ContainersPage";
+import { HomePage } from "./home/HomePage";
 import { LoginLink, SignedIn } from "./login/Login";
 import { NewProjectPage } from "./projects/NewProjectPage";
 import { ProjectFrame } from "./projects/ProjectFrame";
 import { ProjectsPage } from "./projects/ProjectsPage";
 import { PullRequestPage } from "./pulls/PullRequestPage";
 import { PullRequestsPage } from "./pulls/PullRequestsPage";
-import { NewestSession, SessionLink } from "./session/entrances";
 import { SessionPage } from "./session/SessionPage";
+import { SessionLink, SessionsPage } from "./session/SessionsPage";
 import { Forge } from "./settings/Forge";
 import { General } from "./settings/General";
 import { Members } from "./settings/Members";
@@ -34,8 +35,8 @@ const settings = [
 ];
 
 const project = [
-  { index: true, Component: NewestSession },
-  { path: "sessions", Component: NewestSession },
+  { index: true, element: <Navigate replace to="sessions" /> },
+  { path: "sessions", Component: SessionsPage },
   { path: "sessions/:sessionId", Component: SessionPage },
   { path: "architecture", Component: ArchitecturePage },
   { path: "tasks", Component: TasksPage },
@@ -46,7 +47,8 @@ const project = [
 ];
 
 const pages = [
-  { index: true, Component: ProjectsPage },
+  { index: true, Component: HomePage },
+  { path: "projects", Component: ProjectsPage },
   { path: "projects/new", Component: NewProjectPage },
   { path: "projects/:projectId", Component: ProjectFrame, children: project },
   { path: "sessions/:sessionId", Component: SessionLink },

@@ -130,6 +130,12 @@ class AgentResponse(Payload, type="agent.response"):
     notice: Notice | None = None
 
 
+class AgentCutOff(Payload, type="agent.cut_off"):
+    """What had streamed of a reply when its turn was stopped. It is not in the model's history."""
+
+    text: str
+
+
 class ToolCall(Payload, type="tool.call"):
     call_id: str
     tool: str
@@ -198,6 +204,10 @@ class AgentError(Payload, type="agent.error"):
     @property
     def is_for_budget(self) -> bool:
         return self.reason == "budget_spent"
+
+    @property
+    def is_a_stop(self) -> bool:
+        return self.reason in ("stopped", "session_closed")
 
 
 class AgentDone(Payload, type="agent.done"):

@@ -14,6 +14,7 @@ from crewdock_contracts.events import (
     TurnKind,
 )
 from crewdock_contracts.evidence import Evidence
+from crewdock_contracts.findings import Verdict as GateVerdict
 from crewdock_contracts.mcp import McpServer
 from crewdock_contracts.policy import ActionType, AutonomyRule, Decision, Permissions, Role, Verdict
 from crewdock_contracts.queries import Observed, Presence, Progress, Repository
@@ -173,6 +174,8 @@ class SessionAgent(Message):
     agent: str
     status: AgentState
     queued: list[QueuedInput]
+    failure: str | None = added(None)
+    """Why its latest turn failed or was stopped, until it takes another."""
 
 
 class Session(Message):
@@ -208,6 +211,30 @@ class SessionDetail(Session):
     """Whether anything is under way that needs no person: a turn or an executing action."""
     cost_usd: float
     trial: Trial | None = added(None)
+    took_part: list[str] = added([])
+    """The agents that converse and have had a turn here, whether or not they are still active."""
+
+
+class InboxEntry(Message):
+    """A session, as far as a list of work shows it."""
+
+    id: str
+    project_id: str
+    title: str | None
+    opened_by: str
+    active_at: datetime
+    progress: SessionProgress
+    pull_request_id: str | None
+    verdict: GateVerdict | None
+    headline: str | None
+    """With the verdict, the evidence of a pull request that is open."""
+
+
+class Inbox(Message):
+    needs_you: Page[InboxEntry]
+    """Also what is stuck, where a person can take it further."""
+    working: Page[InboxEntry]
+    to_review: Page[InboxEntry]
 
 
 class Accepted(Message):

@@ -10,6 +10,32 @@ from crewdock_contracts.queries import Progress
 from crewdock_contracts.turns import LogGrew, TextDelta
 
 _UNSTORED_BACKLOG = 1000
+_STREAMS_KEPT = 1000
+_STREAM_CHARACTERS = 32_000
+
+
+class Streams:
+    """The reply that each turn streamed last. A turn may end on another replica, hence the cap."""
+
+    def __init__(self) -> None:
+        self._by_turn: dict[str, TextDelta] = {}
+
+    def add(self, delta: TextDelta) -> None:
+        """Keeps a reply from its beginning, as far as no piece of it was missed."""
+        kept = self._by_turn.pop(delta.turn_id, None)
+        if delta.offset == 0:
+            kept = delta
+        elif kept and kept.stream_id != delta.stream_id:
+            kept = None
+        elif kept and delta.offset == len(kept.text) < _STREAM_CHARACTERS:
+            kept = kept.model_copy(update={"text": kept.text + delta.text})
+        if kept:
+            self._by_turn[delta.turn_id] = kept
+        if len(self._by_turn) > _STREAMS_KEPT:
+            del self._by_turn[next(iter(self._by_turn))]
+
+    def take(self, turn_id: str) -> TextDelta | None:
+        return self._by_turn.pop(turn_id, None)
 
 
 class Follower:
@@ -35,6 +61,7 @@ class Live:
         self._followers: dict[str, dict[Follower, bool]] = defaultdict(dict)
         self.pulls: dict[str, Progress] = {}
         """The last word on each project's image pull."""
+        self.streams = Streams()
         self.closed = False
 
     @contextlib.contextmanager
@@ -68,7 +95,9 @@ class Live:
                 follower.woken.set()
 
     async def pass_on(self, message: TextDelta | Progress) -> None:
-        if isinstance(message, Progress) and message.kind == "pull":
+        if isinstance(message, TextDelta):
+            self.streams.add(message)
+        elif message.kind == "pull":
             self.pulls[message.project_id] = message
         for follower, wants_it in self._followers.get(message.session_id, {}).items():
             if wants_it:

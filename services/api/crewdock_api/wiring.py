@@ -40,6 +40,7 @@ from crewdock_api.handoffs import offers
 from crewdock_api.handoffs.facts import HandoffOffered, KickoffDue
 from crewdock_api.http import idempotency
 from crewdock_api.identity import tokens
+from crewdock_api.live import Live, Streams
 from crewdock_api.notices import addresses, courier, watching
 from crewdock_api.presence import Presences
 from crewdock_api.projects import repository
@@ -69,7 +70,7 @@ from crewdock_api.sandboxes import (
 from crewdock_api.sessions import closing
 from crewdock_api.sessions.facts import AgentReleased, SessionChanged, SessionClosed
 from crewdock_api.settings import ApiSettings
-from crewdock_api.turns import leases, lifecycle, recovery, stopping, waiting, writes
+from crewdock_api.turns import cut_off, leases, lifecycle, recovery, stopping, waiting, writes
 from crewdock_api.turns.facts import LeaseRevoked, TurnEnded, TurnStopping
 from crewdock_contracts import subjects
 from crewdock_contracts.flow import FLOW
@@ -111,7 +112,7 @@ def proposable(presences: Presences) -> Kinds:
     return {kind.type: kind for kind in kinds}
 
 
-def reactions(presences: Presences) -> Reactions:
+def reactions(presences: Presences, streams: Streams) -> Reactions:
     """These run in the transaction that states the fact, in this order."""
     server_steps = {kind.type: kind for kind in _SERVER_STEPS}
     return {
@@ -155,6 +156,7 @@ def reactions(presences: Presences) -> Reactions:
             telling.tie,
         ],
         TurnEnded: [
+            partial(cut_off.keep_words, streams),
             continuing.note_outcome,
             infra_closing.close_turn,
             work.follow,
@@ -184,9 +186,10 @@ FOLLOW_UPS: Mapping[type[Fact], Sequence[FollowUp]] = {
 
 
 def assemble(settings: ApiSettings, database: Database, bus: Bus, installation: str) -> Api:
-    presences = Presences()
+    presences, live = Presences(), Live()
+    inside = reactions(presences, live.streams)
     return Api(
-        settings, database, bus, installation, FLOW, presences, reactions(presences), FOLLOW_UPS
+        settings, database, bus, installation, FLOW, presences, inside, FOLLOW_UPS, live=live
     )
 
 

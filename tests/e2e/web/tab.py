@@ -10,15 +10,21 @@ PHONE = {"width": 390, "height": 800}
 LOOKS = [("light", DESKTOP), ("dark", DESKTOP), ("dark", PHONE), ("light", PHONE)]
 CHECKED_LOOKS = [("light", DESKTOP), ("dark", PHONE)]
 
-_SERIOUS_VIOLATIONS = """async () => {
+_VIOLATIONS = """async (strictly) => {
     const { violations } = await axe.run({ resultTypes: ["violations"], preload: false });
     return violations
-        .filter(({ impact }) => impact === "serious" || impact === "critical")
+        .filter(({ impact }) => strictly || impact === "serious" || impact === "critical")
         .flatMap(({ id, nodes }) => nodes.map((at) => `${id}: ${at.html} ${at.failureSummary}`));
 }"""
+_TINY_TEXT = """() => [...document.body.querySelectorAll("*")]
+    .filter((at) => [...at.childNodes].some((node) => node.nodeType === 3 && node.data.trim()))
+    .filter((at) => at.checkVisibility() && parseFloat(getComputedStyle(at).fontSize) < 12)
+    .map((at) => `under 12 px: ${at.outerHTML.slice(0, 120)}`)"""
 _SIDEWAYS = """() => [...document.querySelectorAll("html, main, .thread, .dialog")]
     .filter((frame) => frame.scrollWidth > frame.clientWidth + 1)
-    .map((frame) => frame.className || frame.tagName)"""
+    .map((frame) => [...frame.querySelectorAll("*")]
+        .findLast((at) => at.getBoundingClientRect().right > innerWidth) ?? frame)
+    .map((at) => `too wide: ${at.outerHTML.slice(0, 200)}`)"""
 _TWO_FRAMES = "new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn)))"
 
 
@@ -92,8 +98,11 @@ class Tab:
 
         await self.page.route(re.compile(path), lose_the_first)
 
-    async def inspect(self, name):
-        """In each theme and size: nothing serious from axe, and nothing wider than the screen."""
+    async def inspect(self, name, strictly=False):
+        """In each theme and size: no tiny text, nothing too wide, and nothing serious from axe.
+
+        `strictly` takes none of axe's findings, however slight.
+        """
         await self.page.locator(".loading").first.wait_for(state="detached")
         if not await self.page.evaluate("'axe' in window"):
             await self.page.evaluate(AXE.read_text())
@@ -106,6 +115,7 @@ class Tab:
             if folder:
                 await self.page.screenshot(path=Path(folder, f"{look}.png"))
             if (theme, size) in CHECKED_LOOKS:
-                for check in (_SIDEWAYS, _SERIOUS_VIOLATIONS):
-                    self.faults += [f"{look}: {fault}" for fault in await self.page.evaluate(check)]
+                for check in (_SIDEWAYS, _TINY_TEXT, _VIOLATIONS):
+                    found = await self.page.evaluate(check, strictly)
+                    self.faults += [f"{look}: {fault}" for fault in found]
         await self.page.set_viewport_size(DESKTOP)

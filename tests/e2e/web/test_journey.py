@@ -62,7 +62,8 @@ async def be_refused_then_stop(tab, model):
 
     await tab.button("Stop").click()
     await model.until_hung_up()
-    await expect(tab.standing).to_contain_text("Stuck The Architect's turn")
+    await expect(tab.standing).to_contain_text("Stuck The Architect was stopped")
+    await expect(tab.page.get_by_role("alert")).to_have_count(0)
     await tab.button("Send").click()
     await expect(tab.field("Message")).to_have_value("")
 
@@ -108,6 +109,7 @@ async def approve_the_plan_from_the_inbox(tab):
     await tab.button("Approve").click()
     await expect(tab.page).to_have_title("Approvals · Crewdock")
     await tab.go_to("tabsplit")
+    await tab.card("Sessions").get_by_role("link").click()
     await expect(tab.standing).to_contain_text("ready for review")
     await tab.inspect("session-review")
 
@@ -120,13 +122,13 @@ async def review_and_merge(tab):
     await tab.button("Merge…").click()
     await tab.button("Approve and merge").click()
     await expect(tab.page.get_by_role("dialog")).to_have_count(0)
-    await tab.go_to("Session")
+    await tab.page.go_back()
     await expect(tab.standing).to_contain_text("Merged into Crewdock's copy of main")
 
 
 async def look_at_the_other_pages(tab, project):
     pages = {
-        "projects": ("/", "New project"),
+        "projects": ("/projects", "New project"),
         "containers": ("/containers", "Observed in Docker"),
         "status": ("/status", "Every service answers"),
         "pull-requests": (f"{project.path}/pulls", "Add a Dockerfile"),

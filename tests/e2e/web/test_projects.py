@@ -18,7 +18,7 @@ async def fill_in(tab, name, mode):
 
 async def create(crew, tab):
     await tab.button("Create project").click()
-    await tab.page.wait_for_url(re.compile("/sessions/"))
+    await tab.page.wait_for_url(re.compile("/sessions$"))
     return crew.adopt(re.search(r"prj_\w+", tab.page.url)[0])
 
 

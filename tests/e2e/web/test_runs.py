@@ -1,8 +1,5 @@
 """Everyday work in the browser: routes, steering, evidence and checks. The model is scripted."""
 
-import asyncio
-import re
-
 from playwright.async_api import expect
 
 from tests.inprocess.evidence.cheats import CHEATS
@@ -14,7 +11,7 @@ from tests.support.work import APP, DONE, FILES, at_rest, direct, does_as_briefe
 
 async def start(tab, brief, route, **fields):
     await tab.field("Brief").fill(brief)
-    await tab.page.get_by_role("radio", name=route).check()
+    await tab.field("Route").select_option(label=route)
     for label, text in fields.items():
         await tab.field(label).fill(text)
     await tab.button("Start session").click()
@@ -29,40 +26,46 @@ async def test_a_direct_session_is_started_answered_steered_and_followed_up(crew
     crew.model.script("dev-app", DONE, writes({"b.txt": "b"}))
     await tab.open(project.path)
 
-    await tab.button("New session").click()
     await start(tab, "Add a file", "Direct", Base="nowhere")
     await expect(tab.page.get_by_role("alert")).to_contain_text("'nowhere'")
     await tab.page.reload()
-    await tab.button("New session").click()
     await expect(tab.field("Brief")).to_have_value("Add a file")
+    await expect(tab.field("Base")).to_have_value("nowhere")
     await tab.inspect("new-session")
-    await start(tab, "Add a file", "Direct", Base="feature")
+    await start(tab, "Add a file", "Direct", Base="feature", **{"New branch": "greeting"})
 
     await expect(tab.card("A question on “Add a file”")).to_contain_text("Which one?")
     await tab.inspect("session-question")
-    await tab.go_to("Projects")
+    await tab.go_to("Inbox")
     await expect(tab.card("Needs you")).to_contain_text("Which one?")
     await tab.inspect("home")
     await tab.card("Needs you").get_by_role("link", name="Add a file").click()
     await tab.field("Answer").fill("The first.")
     await tab.field("Answer").press("Enter")
     await held.reached.wait()
-    await tab.page.get_by_role("complementary").get_by_role("link", name="Add a file").click()
+    await tab.page.get_by_role("link", name="Changes so far").click()
     await expect(tab.page.get_by_role("dialog")).to_contain_text("so far")
     await tab.field("Message to the agent").fill("Keep it short.")
-    await tab.button("Send").click()
+    await tab.field("Message to the agent").press("Enter")
     await expect(tab.field("Message to the agent")).to_have_value("")
+    await tab.page.keyboard.press("Escape")
+    await expect(tab.text("Waits for dev-app: Keep it short.")).to_be_visible()
     held.release()
-    await tab.page.go_back()
 
     await expect(tab.standing).to_contain_text("Delivered")
+    await tab.choose("Close session")
+    await tab.button("Close session").click()
+    await expect(tab.page.get_by_role("dialog")).to_have_count(0)
     await tab.send("And another")
     await expect(tab.thread).to_contain_text("Task merged: And another")
     await expect(tab.standing).to_contain_text("Delivered")
     await tab.inspect("session-direct")
     assert crew.model.requests[2].last_user_text.endswith("Keep it short.")
     [request] = await project.items("/pull-requests")
-    assert request["base_branch"] == "feature"
+    assert (request["base_branch"], request["branch"]) == ("feature", "greeting")
+    await tab.go_to("Inbox")
+    await tab.card("Ready to review").get_by_role("link", name="Add a file").click()
+    await tab.page.wait_for_url(f"**/pulls/{request['id']}")
 
 
 async def test_a_second_team_session_is_offered_the_lead_that_the_first_one_has(crew, tab):
@@ -74,45 +77,62 @@ async def test_a_second_team_session_is_offered_the_lead_that_the_first_one_has(
     await tab.choose("New session")
     await start(tab, "Something else", "Team")
     await tab.button("Confirm architecture").click()
-    await expect(tab.card("Another session has the Infra Lead")).to_be_visible()
+    await expect(tab.card("Another session has the Infra Lead")).not_to_contain_text(first.id)
     await tab.button("Release it there").click()
 
     await expect(tab.card("Handoff to Infra Lead")).to_be_visible()
 
 
-async def test_a_session_that_its_budget_stopped_goes_on_when_that_is_raised(crew, tab):
+async def test_unattended_team_work_is_started_by_keyboard_and_outlasts_both_budgets(crew, tab):
     crew.model.answers(does_as_briefed)
-    session = await direct(await crew.project(FILES, [APP]), "write a.txt", budget_usd=0)
-    await tab.open(session.project.path + session.path)
+    project = await crew.project(FILES, [APP], budget_usd=0)
+    await tab.open(project.path)
 
-    await tab.button("Session settings…", tab.card("The work has stopped")).click()
-    await tab.field("Budget in US dollars").fill("5")
-    await tab.button("Save").click()
+    await tab.field("Brief").fill("write a.txt")
+    for key in ("Tab", "Tab", "Tab", "Tab", "0", "Tab", "Space", "Tab", "Enter"):
+        await tab.page.keyboard.press(key)
+    for whose in ("session", "project"):
+        card = tab.card(f"The {whose}'s budget is spent")
+        await card.get_by_label("New budget in US dollars").fill("5")
+        await tab.inspect("session-budget")
+        await card.get_by_label("New budget in US dollars").press("Enter")
+        await expect(card).to_have_count(0)
+
+    await expect(tab.thread).to_contain_text("Handed over from Infra Lead to Dev Lead")
+    await expect(tab.standing).to_contain_text("Delivered")
+    await tab.button("Reopen").click()
+    await tab.field("Recipient").select_option(label="Dev agents, as a follow-up")
+    await tab.send("write b.txt")
+    await expect(tab.thread).to_contain_text("Task merged: write b.txt")
+
+
+async def test_a_refused_key_blocks_a_task_that_can_be_retried_on_the_newest_base(crew, tab):
+    crew.model.fails_with(401)
+    project = await crew.project(FILES, [APP])
+    session = await direct(project)
+    await tab.open(project.path + session.path)
+    card = tab.card("“Change it” is blocked")
+    await expect(card).to_contain_text("OPENAI_API_KEY")
+    await expect(tab.page.get_by_role("list", name="The chain")).to_contain_text("agent: stopped")
+    await tab.inspect("session-blocked")
+    git((await project.get())["repository"], "commit", "--allow-empty", "-m", "Later")
+    crew.model.script("dev-app", writes({"a.txt": "a"}))
+
+    await tab.button("Retry on the newest base", card).click()
 
     await expect(tab.standing).to_contain_text("Delivered")
+    await expect(tab.thread).to_contain_text("Moved onto the newest base")
+    await expect(card).to_have_count(0)
 
 
 async def test_a_retry_after_a_lost_answer_opens_one_session(crew, tab):
     project = await crew.project(FILES, [APP])
     await tab.open(project.path)
+    await tab.lose_answer(r"/projects/\w+/sessions")
 
-    posts, sent_again = [], asyncio.Event()
-
-    async def lose_the_answer(route):
-        if route.request.method != "POST":
-            await sent_again.wait()  # Or the page would find the session, and go to it.
-        elif posts:
-            sent_again.set()
-        else:
-            posts.append(await route.fetch())
-            return await route.abort()
-        return await route.continue_()
-
-    await tab.button("New session").click()
-    await tab.page.route(re.compile(r"/v1/projects/\w+/sessions"), lose_the_answer)
     await start(tab, "", "Team")
     await expect(tab.page.get_by_role("alert")).to_contain_text("does not answer")
-    await tab.page.get_by_role("dialog").locator("form").evaluate("form => form.requestSubmit()")
+    await tab.button("Start session").click()
 
     await expect(tab.standing).to_be_visible()
     assert len(await project.items("/sessions")) == 1

@@ -29,23 +29,25 @@ async def test_a_lost_answer_a_reload_and_a_double_click_make_one_project(crew, 
 
 async def test_typed_text_outlives_escape_another_page_and_a_reload_but_not_cancel(crew, tab):
     session = await crew.session()
-    for command in ("make one", "make two"):
+    commands = ("make one", "make two")
+    for command in commands:
         await session.propose("terminal", command=command)
+    one, two = (tab.card("Approval: Run a command").filter(has_text=text) for text in commands)
     await tab.open(f"{session.project.path}/settings/spending")
     await tab.field("US dollars").fill("12.5")
-    await tab.go_to("Session")
-    await tab.button("Reject…").first.click()
+    await tab.go_to("Approvals")
+    await tab.button("Reject…", one).click()
     await tab.field("Reason").fill("Not now.")
     await tab.page.keyboard.press("Escape")
 
     await tab.page.reload()
-    await tab.button("Reject…").last.click()
+    await tab.button("Reject…", two).click()
     await expect(tab.field("Reason")).to_have_value("")
     await tab.page.keyboard.press("Escape")
-    await tab.button("Reject…").first.click()
+    await tab.button("Reject…", one).click()
     await expect(tab.field("Reason")).to_have_value("Not now.")
     await tab.button("Cancel").click()
-    await tab.button("Reject…").first.click()
+    await tab.button("Reject…", one).click()
     await expect(tab.field("Reason")).to_have_value("")
 
     await tab.open(f"{session.project.path}/settings/spending")

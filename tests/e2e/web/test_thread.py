@@ -36,15 +36,14 @@ async def test_a_reload_and_an_api_restart_lose_and_repeat_nothing(private_crew,
     await session.stop("creative")
 
     stored = await session.events()
-    texts = [
-        e["payload"]["text"] for e in stored if e["type"] in ("user.message", "agent.response")
-    ]
+    spoken = ("user.message", "agent.response", "agent.cut_off")
+    texts = [event["payload"]["text"] for event in stored if event["type"] in spoken]
     assert texts[:4] == ["One.", "First reply.", "Two.", "Three."]
     assert len(texts) > 4
-    await expect(tab.thread.locator(".bubble, .said")).to_have_text(texts)
+    await expect(tab.thread.locator(".bubble, .markdown")).to_have_text(texts)
     await expect(tab.text("Reconnecting…")).to_have_count(0)
     await tab.page.reload()
-    await expect(tab.thread.locator(".bubble, .said")).to_have_text(texts)
+    await expect(tab.thread.locator(".bubble, .markdown")).to_have_text(texts)
 
 
 def lengthen(stack, session, to):
@@ -122,7 +121,40 @@ async def test_a_refused_message_can_wait_until_the_agent_is_free(crew, tab):
 
     held.release()
 
-    await expect(tab.thread.locator(".bubble")).to_have_text(["First.", "And then this."])
+    await expect(tab.thread.locator(".bubble")).to_have_text(
+        ["First.", "Never mind this.", "And then this."]
+    )
+    await expect(tab.thread.get_by_text("not delivered")).to_have_text(["Not delivered"])
+
+
+async def test_interrupting_and_closing_keep_what_was_said_and_name_what_was_not(crew, tab):
+    stalling = [Reply(text, fault="stall") for text in ("Half a thought", "Half another")]
+    crew.model.script("architect", *stalling)
+    session = await crew.session()
+    await tab.follow(session.path)
+    await tab.send("First.")
+    await expect(tab.thread).to_contain_text("Half a thought")
+    await tab.send("Instead.")
+    await tab.button("Interrupt and send").click()
+    await expect(tab.thread).to_contain_text("Half another")
+    await tab.send("Later.")
+    await tab.button("Send when free").click()
+    await expect(tab.text("Waits for Architect")).to_be_visible()
+
+    await tab.choose("Close session")
+    await expect(tab.page.get_by_role("dialog")).to_contain_text("1 queued message will not be")
+    await tab.button("Close session").click()
+    await session.until("session.closed")
+    await tab.page.reload()
+
+    await expect(tab.thread.locator(".bubble, .said")).to_contain_text(
+        ["First.", "Half a thought", "Instead.", "Later.", "Half another"]
+    )
+    await expect(tab.thread.get_by_text("not delivered")).to_have_text(["Not delivered"])
+    await expect(tab.page.get_by_role("list", name="The chain")).to_contain_text(
+        "Architect: has taken part"
+    )
+    await tab.inspect("session-closed")
 
 
 async def test_questions_are_a_form_whose_answers_reach_the_agent(crew, tab):

@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from tests.support.crew import ok, refusal
-from tests.support.model import Reply
+from tests.support.model import Call, Reply
 from tests.support.talk import assert_settled, column, kick_off, payloads, say
 
 
@@ -143,18 +143,55 @@ async def frames(response):
             frame = {}
 
 
-async def test_text_streams_before_the_reply_has_ended(crew):
-    crew.model.script("creative", Reply(text="These words come early.", fault="stall"))
-    session, shown = await crew.session(), ""
+@pytest.mark.parametrize("closing", [False, True], ids=["stop", "close"])
+async def test_what_had_streamed_stays_in_the_log_but_not_in_the_history(crew, closing):
+    crew.model.script("creative", Reply(text="Half a thought", fault="stall"))
+    session = await crew.session()
+    await send_and_hear(crew, session, "Half a thought")
 
+    await (session.close() if closing else session.stop("creative"))
+
+    assert await column(session, "agent.cut_off", "text") == ["Half a thought"]
+    assert (await session.get())["took_part"] == ["creative"]
+    ok(await session.post("/reopen"))
+    await say(session, agent="creative")
+    assert "Half a thought" not in str(crew.model.requests[-1].messages)
+
+
+async def test_a_stop_repeats_no_reply_that_was_complete_and_is_no_failure(crew):
+    reading = Reply(text="Let me look.", calls=[Call("read_artifact", {"kind": "stories"})])
+    crew.model.script("creative", reading)
+    held = crew.model.hold("creative")
+    session = await crew.session()
+    await send_and_hear(crew, session, "Let me look.")
+    await held.reached.wait()
+
+    await session.stop("creative")
+
+    assert await payloads(session, "agent.cut_off") == []
+    detail = (await session.get())["progress"]["detail"]
+    assert detail == "The Creative was stopped. Say how to go on."
+
+
+async def send_and_hear(crew, session, words):
+    """Gives the last delta of the Creative's reply."""
+    shown = ""
     async with crew.http.stream("GET", f"{session.path}/events/stream") as response:
         ok(await session.send("creative"))
         async for frame in frames(response):
             if frame.get("event") == "delta":
                 delta = json.loads(frame["data"])
                 assert delta["offset"] == len(shown)
-                if (shown := shown + delta["text"]) == "These words come early.":
-                    break
+                if (shown := shown + delta["text"]) == words:
+                    return delta
+    raise AssertionError(f"The stream ended after {shown!r}.")
+
+
+async def test_text_streams_before_the_reply_has_ended(crew):
+    crew.model.script("creative", Reply(text="These words come early.", fault="stall"))
+    session = await crew.session()
+
+    delta = await send_and_hear(crew, session, "These words come early.")
 
     assert await payloads(session, "agent.response") == []
     assert delta["turn_id"] == (await session.until("turn.started"))["turn_id"]

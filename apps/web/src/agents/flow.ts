@@ -2,6 +2,8 @@ import { createContext, use, useCallback } from "react";
 import type { Agent, Module } from "../api/types";
 
 export const ARCHITECT = "architect";
+export const DEV_LEAD = "dev-lead";
+export const REVIEWER = "reviewer";
 export const ANY_DEV = "dev-<module>";
 
 export const FlowContext = createContext<Agent[]>([]);
@@ -18,7 +20,7 @@ export function useTitles() {
 
 /** The name under which the flow declares an agent. */
 export function declared(name: string): string {
-  return name.startsWith("dev-") && name !== "dev-lead" ? ANY_DEV : name;
+  return name.startsWith("dev-") && name !== DEV_LEAD ? ANY_DEV : name;
 }
 
 /** The flow, with one dev agent for each module in place of their common declaration. */

@@ -1,6 +1,9 @@
 import type { components } from "./schema";
 
-/** A field with a default is optional in a request. The api writes every field in an answer. */
+/**
+ * A field with a default is optional in a request. The api writes every field in an answer, but for
+ * one that the contracts mark as `added`: that is absent while it has its default.
+ */
 export type Whole<T> = T extends object ? { [Field in keyof T]-?: Whole<T[Field]> } : T;
 
 export type Bodies = components["schemas"];

@@ -2,6 +2,7 @@ import type { UseQueryResult } from "@tanstack/react-query";
 import {
   CircleAlert,
   CircleCheck,
+  Compass,
   Info,
   LoaderCircle,
   type LucideIcon,
@@ -89,7 +90,13 @@ export function Loaded<T>({
   if (!query.error) return <Loading />;
   return (
     <div className="unloaded">
-      <Failure error={query.error} retry={query.refetch} />
+      {query.error instanceof Refusal && query.error.status === 404 ? (
+        <Empty icon={Compass} title="Not found">
+          The address may be mistyped, or what it names was removed or is not yours to see.
+        </Empty>
+      ) : (
+        <Failure error={query.error} retry={query.refetch} />
+      )}
     </div>
   );
 }

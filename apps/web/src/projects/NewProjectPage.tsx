@@ -6,11 +6,11 @@ import { once } from "../api/once";
 import type { Project } from "../api/types";
 import { DraftForm } from "../design/DraftForm";
 import { FormDraft } from "../design/drafts";
-import { Choice, TextField } from "../design/Field";
+import { Choice, TextArea, TextField } from "../design/Field";
 import type { Fields } from "../design/form";
 import { Page } from "../design/Page";
 import { toast } from "../design/Toasts";
-import { BriefField, beginSession } from "../session/begin";
+import { beginSession } from "../start/begin";
 import { Problems } from "../status/Problems";
 import { createProject, deleteProject, importRepository, projectsQuery } from "./api";
 import { MODES } from "./modes";
@@ -110,7 +110,13 @@ export function NewProjectPage() {
         </fieldset>
         <Source />
         <PrivateChoice />
-        <BriefField />
+        <TextArea
+          label="Brief"
+          name="brief"
+          rows={4}
+          placeholder="What should be built or changed?"
+          hint="This goes to the Architect. Leave it empty to choose a route, a base and a budget next."
+        />
       </DraftForm>
     </Page>
   );

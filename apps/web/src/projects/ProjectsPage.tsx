@@ -8,8 +8,6 @@ import { Page } from "../design/Page";
 import { Empty, Loaded } from "../design/States";
 import { Time } from "../design/Time";
 import { useMe } from "../login/api";
-import { SessionsByState } from "../session/SessionList";
-import { Problems } from "../status/Problems";
 import { count } from "../text/format";
 import { projectsQuery } from "./api";
 import { MODES } from "./modes";
@@ -57,8 +55,6 @@ export function ProjectsPage() {
         )
       }
     >
-      <Problems />
-      <SessionsByState />
       <Loaded query={useQuery(projectsQuery)}>
         {(projects) =>
           projects.length ? (

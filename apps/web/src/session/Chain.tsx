@@ -1,12 +1,16 @@
-import { Check, LoaderCircle } from "lucide-react";
+import { Check, LoaderCircle, X } from "lucide-react";
 import { useFlow } from "../agents/flow";
 import { StatusBadge } from "../design/Badge";
+import { useProject } from "../projects/api";
+import { Sentence } from "../text/Sentence";
 import { chainOf, mergeStage, type Stage, stageOf } from "./stages";
 import type { Work } from "./work";
 
 const SPOKEN: Record<Stage, string> = {
-  untouched: "not involved yet",
+  untouched: "has not taken part",
   visited: "has taken part",
+  done: "done",
+  stuck: "stopped",
   working: "working",
   waiting: "waits for you",
 };
@@ -15,7 +19,8 @@ function Stop({ title, hint, stage }: { title: string; hint: string; stage: Stag
   return (
     <li data-stage={stage} title={hint}>
       <span className="mark">
-        {stage === "visited" && <Check />}
+        {stage === "done" && <Check />}
+        {stage === "stuck" && <X />}
         {stage === "working" && <LoaderCircle className="spin" />}
       </span>
       <span className="name">{title}</span>
@@ -25,13 +30,13 @@ function Stop({ title, hint, stage }: { title: string; hint: string; stage: Stag
 }
 
 export function Chain({ work }: { work: Work }) {
-  const flow = useFlow();
+  const agents = chainOf(useFlow(), work, useProject().review);
   const { progress, trial, route } = work.session;
   return (
     <div className="chain">
       {!trial?.alone && (
         <ol aria-label="The chain" data-route={route}>
-          {chainOf(flow, work).map(({ name, title, produces }) => (
+          {agents.map(({ name, title, produces }) => (
             <Stop key={name} title={title} hint={produces} stage={stageOf(name, work)} />
           ))}
           <Stop title="Merge" hint="A person reviews and merges" stage={mergeStage(work)} />
@@ -39,7 +44,9 @@ export function Chain({ work }: { work: Work }) {
       )}
       <p className="standing" role="status" aria-label="Where the work stands">
         <StatusBadge status={progress.state} />{" "}
-        <span className="truncate">{progress.detail.split("\n")[0]}</span>
+        <span className="clamped">
+          <Sentence text={progress.detail.split("\n")[0]} />
+        </span>
       </p>
     </div>
   );

@@ -1,38 +1,40 @@
 import { useMutation } from "@tanstack/react-query";
-import { ArrowUp, Clock, Square, X } from "lucide-react";
-import { useState } from "react";
+import { ArrowUp, Square } from "lucide-react";
+import { useEffect, useEffectEvent, useState } from "react";
 import { ARCHITECT, useFlow, useTitles } from "../agents/flow";
 import { Refusal } from "../api/client";
 import type { Bodies, Session } from "../api/types";
 import { Button } from "../design/Button";
 import { CommandButton } from "../design/CommandButton";
-import { useDraft } from "../design/drafts";
+import { saveDraft, savedDraft, useDraft } from "../design/drafts";
 import { isSending, submitting } from "../design/form";
 import { Failure, Notice } from "../design/States";
-import { cancelQueued, sendMessage, stopAgent } from "./api";
+import { continueSession, sendMessage, stopAgent } from "./api";
 
 type IfBusy = Bodies["SendMessage"]["if_busy"];
 
-function Queue({ session }: { session: Session }) {
-  const title = useTitles();
-  return session.agents.flatMap(({ agent, queued }) =>
-    queued
-      .filter(({ kind }) => kind === "message")
-      .map(({ id, text }) => (
-        <div key={id} className="queued small">
-          <Clock />
-          <span className="grow truncate">
-            <span className="muted">Waits for {title(agent)}:</span> {text}
-          </span>
-          <CommandButton
-            look="quiet"
-            icon={X}
-            aria-label="Cancel the queued message"
-            run={() => cancelQueued(session.id, id)}
-          />
-        </div>
-      )),
-  );
+/** Stands in the list of recipients for a follow-up, which becomes a task on the same branch. */
+const MORE_WORK = "more-work";
+
+function busyCode(error: Error | null) {
+  const code = error instanceof Refusal ? error.code : null;
+  return code === "turn_in_progress" || code === "awaiting_approval" ? code : null;
+}
+
+/** Follows the session's recipient, but neither a handoff nor a reload redirects a draft. */
+function useRecipient(session: Session, isWriting: boolean) {
+  const name = `${session.id} recipient`;
+  const [picked, setPicked] = useState(isWriting ? savedDraft(name) : "");
+  const [followed, follow] = useState(session.recipient);
+  if (followed !== session.recipient && !isWriting) {
+    follow(session.recipient);
+    setPicked("");
+  }
+  const pick = (agent: string) => {
+    setPicked(agent);
+    saveDraft(name, agent);
+  };
+  return [picked || (session.recipient ?? ARCHITECT), pick] as const;
 }
 
 function Refused({
@@ -44,8 +46,8 @@ function Refused({
   who: string;
   resend: (how: IfBusy) => void;
 }) {
-  const code = error instanceof Refusal ? error.code : null;
-  if (code !== "turn_in_progress" && code !== "awaiting_approval") return <Failure error={error} />;
+  const code = busyCode(error);
+  if (!code) return <Failure error={error} />;
   return (
     <Notice tone="warn" role="alert">
       <p>
@@ -61,18 +63,19 @@ function Refused({
   );
 }
 
-export function Composer({ session }: { session: Session }) {
+export function Composer({ session, hasTasks }: { session: Session; hasTasks: boolean }) {
   const title = useTitles();
   const draft = useDraft(session.id);
-  const [picked, pick] = useState<string>();
-  const agent = picked ?? session.recipient ?? ARCHITECT;
+  const [agent, pick] = useRecipient(session, draft.text !== "");
   const stateOf = (name: string) => session.agents.find((one) => one.agent === name);
   const reachable = useFlow().filter(
     (one) => one.conversational && (one.started_by.includes("message") || stateOf(one.name)),
   );
   const sending = useMutation({
-    mutationFn: (body: { agent: string; text: string; if_busy: IfBusy }) =>
-      sendMessage(session.id, body),
+    mutationFn: (body: { agent: string; text: string; if_busy: IfBusy }): Promise<unknown> =>
+      body.agent === MORE_WORK
+        ? continueSession(session.id, body.text)
+        : sendMessage(session.id, body),
     onSuccess: (_, sent) => draft.forget(sent.text),
   });
   const send = (if_busy: IfBusy) => {
@@ -80,25 +83,27 @@ export function Composer({ session }: { session: Session }) {
       sending.mutate({ agent, text: draft.text, if_busy });
   };
   const write = (text: string) => {
-    // A handoff must not redirect a message that is half written.
     if (text && !draft.text) pick(agent);
+    if (sending.isError && !(text && busyCode(sending.error))) sending.reset();
     draft.write(text);
   };
-  const [followed, follow] = useState(session.recipient);
-  if (followed !== session.recipient && !draft.text) {
-    follow(session.recipient);
-    pick(undefined);
-  }
+  const isBusy = (stateOf(agent)?.status ?? "idle") !== "idle";
+  // The refusal goes with its cause: when that turn ends, or an idle recipient is picked.
+  const dropRefusal = useEffectEvent(() => busyCode(sending.error) && sending.reset());
+  useEffect(() => {
+    if (!isBusy) dropRefusal();
+  }, [isBusy]);
 
   return (
     <>
-      <Queue session={session} />
       <Refused error={sending.error} who={title(sending.variables?.agent ?? agent)} resend={send} />
       <form className="composer" onSubmit={submitting(() => send("reject"))}>
         <textarea
           aria-label="Message"
           rows={1}
-          placeholder={`Message ${title(agent)}`}
+          placeholder={
+            agent === MORE_WORK ? "Ask for more on the same branch" : `Message ${title(agent)}`
+          }
           value={draft.text}
           onChange={({ target }) => write(target.value)}
           onKeyDown={(event) => isSending(event) && send("reject")}
@@ -116,9 +121,10 @@ export function Composer({ session }: { session: Session }) {
                   {one.title}
                 </option>
               ))}
+              {hasTasks && <option value={MORE_WORK}>Dev agents, as a follow-up</option>}
             </select>
           </label>
-          {(stateOf(agent)?.status ?? "idle") !== "idle" && (
+          {isBusy && (
             <CommandButton icon={Square} run={() => stopAgent(session.id, agent)}>
               Stop
             </CommandButton>

@@ -1,18 +1,22 @@
-import { ArrowRight, GitPullRequest } from "lucide-react";
+import { ArrowRight, FileDiff, GitPullRequest } from "lucide-react";
 import { Link } from "react-router";
 import { useFlow, useTitles } from "../agents/flow";
-import type { Handoff, PullRequest } from "../api/types";
+import type { Handoff, PullRequest, Task } from "../api/types";
 import { ApprovalCard } from "../approvals/ApprovalCard";
 import { ACTION_NAMES, VERDICTS } from "../approvals/words";
+import { StatusBadge } from "../design/Badge";
 import { CommandButton } from "../design/CommandButton";
 import { Card } from "../design/Page";
 import { Facts } from "../design/Table";
+import { useProject } from "../projects/api";
+import { reaches } from "../projects/roles";
 import { Checks, Headline } from "../pulls/EvidenceView";
 import { acceptHandoff } from "./api";
 import { Needs } from "./Needs";
 import type { Work } from "./work";
 
 function HandoffCard({ handoff: { id, from_agent, to_agent } }: { handoff: Handoff }) {
+  const may = reaches(useProject().role, "developer");
   const flow = useFlow();
   const title = useTitles();
   const target = flow.find((agent) => agent.name === to_agent);
@@ -37,11 +41,13 @@ function HandoffCard({ handoff: { id, from_agent, to_agent } }: { handoff: Hando
           "Sets rules": seeds.join(" · "),
         }}
       />
-      <div>
-        <CommandButton look="primary" run={() => acceptHandoff(id)}>
-          Accept handoff
-        </CommandButton>
-      </div>
+      {may && (
+        <div>
+          <CommandButton look="primary" run={() => acceptHandoff(id)}>
+            Accept handoff
+          </CommandButton>
+        </div>
+      )}
     </section>
   );
 }
@@ -64,9 +70,23 @@ function ReviewCard({ pull }: { pull: PullRequest }) {
   );
 }
 
+function UnderWay({ task }: { task: Task }) {
+  return (
+    <Link
+      className="card entry"
+      to={`?task=${task.id}`}
+      aria-label={`Changes so far: ${task.title}`}
+    >
+      <FileDiff />
+      <span className="grow truncate">Changes so far: {task.title}</span>
+      <StatusBadge status={task.status} />
+    </Link>
+  );
+}
+
 /** Everything that waits for a person, each as its own card. */
 export function Decisions({ work }: { work: Work }) {
-  const { session, offers, approvals, pulls } = work;
+  const { session, offers, approvals, pulls, tasks } = work;
   return (
     <>
       {session.trial?.alone && session.trial.report && (
@@ -76,6 +96,11 @@ export function Decisions({ work }: { work: Work }) {
           </div>
         </Card>
       )}
+      {tasks
+        .filter(({ status, question }) => !question && ["working", "gating"].includes(status))
+        .map((task) => (
+          <UnderWay key={task.id} task={task} />
+        ))}
       <Needs work={work} />
       {offers.map((handoff) => (
         <HandoffCard key={handoff.id} handoff={handoff} />

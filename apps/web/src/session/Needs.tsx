@@ -1,36 +1,17 @@
 import { useQuery } from "@tanstack/react-query";
-import { CircleAlert, type LucideIcon, MessageCircleQuestion, Network, Users } from "lucide-react";
-import type { ReactNode } from "react";
+import { MessageCircleQuestion, Network, Users } from "lucide-react";
 import { Link } from "react-router";
 import { useTitles } from "../agents/flow";
 import type { Session, Task } from "../api/types";
 import { ToConfirm } from "../architecture/ToConfirm";
 import { CommandButton } from "../design/CommandButton";
 import { Loaded } from "../design/States";
-import { useProject } from "../projects/api";
-import { reaches } from "../projects/roles";
 import { tellTask } from "../tasks/api";
-import { Output } from "../text/Code";
-import { confirmArchitecture, continueSession, proposalQuery, releaseLead } from "./api";
-import { SessionSettings } from "./SessionSettings";
+import { confirmArchitecture, proposalQuery, releaseLead } from "./api";
+import { NeedCard } from "./NeedCard";
+import { Stopped } from "./Stopped";
 import { WriteBox } from "./WriteBox";
 import type { Work } from "./work";
-
-type CardProps = { title: string; icon: LucideIcon; children: ReactNode; controls: ReactNode };
-
-function NeedCard({ title, icon: Icon, children, controls }: CardProps) {
-  const may = reaches(useProject().role, "developer");
-  return (
-    <section className="card stack decision" aria-label={title}>
-      <div className="row">
-        <Icon />
-        <h2>{title}</h2>
-      </div>
-      {children}
-      {may && <div className="row">{controls}</div>}
-    </section>
-  );
-}
 
 function Confirm({ session: { id, project_id } }: { session: Session }) {
   return (
@@ -92,54 +73,17 @@ function Lead({ holder, lead, why }: { holder: string; lead: string; why: string
   );
 }
 
-function Stuck({ work: { session, tasks } }: { work: Work }) {
-  const base = `/projects/${session.project_id}`;
-  const [first, ...rest] = session.progress.detail.split("\n");
-  const blocked = tasks.find((task) => task.status === "blocked");
-  const controls =
-    session.progress.need?.kind === "budget" ? (
-      <>
-        <SessionSettings session={session} />
-        <Link className="button" to={`${base}/settings/spending`}>
-          The project's budget
-        </Link>
-      </>
-    ) : (
-      <>
-        <CommandButton look="primary" run={() => continueSession(session.id)}>
-          Try again
-        </CommandButton>
-        {blocked && (
-          <Link className="button" to={`${base}/tasks?session=${session.id}&task=${blocked.id}`}>
-            Open the task
-          </Link>
-        )}
-        {session.trial?.state === "cannot_run" && (
-          <Link className="button" to={`${base}/architecture`}>
-            Edit the architecture
-          </Link>
-        )}
-      </>
-    );
-  return (
-    <NeedCard title="The work has stopped" icon={CircleAlert} controls={controls}>
-      <p className="verbatim">{first}</p>
-      {rest.length > 0 && <Output text={rest.join("\n").trim()} />}
-    </NeedCard>
-  );
-}
-
 /** What the session's progress asks of a person, apart from handoffs and actions. */
 export function Needs({ work }: { work: Work }) {
   const { session, tasks } = work;
-  const { state, detail, need } = session.progress;
+  const { detail, need } = session.progress;
   return (
     <>
       {need?.kind === "confirm" && <Confirm session={session} />}
       {need?.kind === "lead" && need.id && need.agent && (
         <Lead holder={need.id} lead={need.agent} why={detail} />
       )}
-      {state === "stuck" && need && <Stuck work={work} />}
+      <Stopped work={work} />
       {tasks.map((task) => task.question && <Question key={task.id} task={task} />)}
     </>
   );

@@ -1,6 +1,7 @@
 import { Square } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "react-router";
+import { Person } from "../account/Person";
 import { Avatar } from "../agents/Avatar";
 import { useTitles } from "../agents/flow";
 import { StatusBadge } from "../design/Badge";
@@ -10,6 +11,7 @@ import { Facts } from "../design/Table";
 import { useProject } from "../projects/api";
 import { reaches } from "../projects/roles";
 import { dollars, sentence, shortCommit } from "../text/format";
+import { isWebLink } from "../text/Markdown";
 import { stopAgent } from "./api";
 import { SessionSettings } from "./SessionSettings";
 import type { Work } from "./work";
@@ -35,6 +37,8 @@ function Entry({ to, status, children }: { to: string; status: string; children:
 export function Overview({ work: { session, container, tasks, pulls } }: { work: Work }) {
   const title = useTitles();
   const mayChange = reaches(useProject().role, "developer");
+  const isOpen = session.status === "open";
+  const none = isOpen ? "None yet." : "None.";
   const base = `/projects/${session.project_id}`;
   return (
     <>
@@ -46,6 +50,12 @@ export function Overview({ work: { session, container, tasks, pulls } }: { work:
       <Facts
         of={{
           Route: sentence(session.route) + (session.unattended ? ", unattended" : ""),
+          "Opened by": <Person id={session.opened_by} />,
+          Issue: session.issue && isWebLink(session.issue.url) && (
+            <a href={session.issue.url} target="_blank" rel="noreferrer">
+              #{session.issue.number}
+            </a>
+          ),
           Base: session.base && (
             <code>
               {session.target} {shortCommit(session.base)}
@@ -54,7 +64,7 @@ export function Overview({ work: { session, container, tasks, pulls } }: { work:
           Branch: session.commit && <code>{session.branch}</code>,
         }}
       />
-      <Part title="Team" none="No agent is active.">
+      <Part title="Team" none={isOpen ? "No agent is active." : "Its agents left when it closed."}>
         {session.agents.map(({ agent, status }) => (
           <div key={agent} className="row">
             <Avatar agent={agent} />
@@ -62,7 +72,7 @@ export function Overview({ work: { session, container, tasks, pulls } }: { work:
             <span className="muted small">
               {status.startsWith("awaiting_") ? "Waiting" : sentence(status)}
             </span>
-            {status !== "idle" && (
+            {mayChange && status !== "idle" && (
               <CommandButton
                 look="quiet"
                 icon={Square}
@@ -75,7 +85,7 @@ export function Overview({ work: { session, container, tasks, pulls } }: { work:
         ))}
       </Part>
       <Part title="Container" none={session.route === "team" ? "Not started." : "Not needed."}>
-        {container?.status
+        {container?.status && session.route === "team"
           ? [
               <Entry key="container" to="/containers" status={container.status}>
                 {container.image ?? "Container"}
@@ -83,18 +93,14 @@ export function Overview({ work: { session, container, tasks, pulls } }: { work:
             ]
           : []}
       </Part>
-      <Part title="Tasks" none="None yet.">
+      <Part title="Tasks" none={none}>
         {tasks.map((task) => (
-          <Entry
-            key={task.id}
-            to={`${base}/tasks?session=${session.id}&task=${task.id}`}
-            status={task.status}
-          >
+          <Entry key={task.id} to={`?task=${task.id}`} status={task.status}>
             {task.title}
           </Entry>
         ))}
       </Part>
-      <Part title="Pull requests" none="None yet.">
+      <Part title="Pull requests" none={none}>
         {pulls.map((pull) => (
           <Entry key={pull.id} to={`${base}/pulls/${pull.id}`} status={pull.status}>
             {pull.title}
@@ -107,7 +113,7 @@ export function Overview({ work: { session, container, tasks, pulls } }: { work:
           {dollars(session.cost_usd)}
           {session.budget_usd !== null && ` of ${dollars(session.budget_usd)}`}
         </p>
-        {mayChange && session.status === "open" && <SessionSettings session={session} />}
+        {mayChange && isOpen && <SessionSettings session={session} />}
       </div>
     </>
   );

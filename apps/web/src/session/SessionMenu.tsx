@@ -1,23 +1,25 @@
 import { useQuery } from "@tanstack/react-query";
-import { ArrowRight, CircleX, Ellipsis, History, Network, Plus, Undo2 } from "lucide-react";
+import { ArrowRight, CircleX, Ellipsis, Network, Plus, Undo2 } from "lucide-react";
 import { useState } from "react";
+import { useNavigate } from "react-router";
 import { useFlow } from "../agents/flow";
 import type { Session } from "../api/types";
 import { ToConfirm } from "../architecture/ToConfirm";
-import { Dialog, FormDialog } from "../design/Dialog";
+import { FormDialog } from "../design/Dialog";
 import { Choice } from "../design/Field";
 import { Menu, MenuItem } from "../design/Menu";
-import { Loaded } from "../design/States";
+import { Notice } from "../design/States";
+import { useProject } from "../projects/api";
+import { reaches } from "../projects/roles";
+import { count } from "../text/format";
 import {
   closeSession,
   confirmArchitecture,
   offerHandoff,
   proposalQuery,
   reopenSession,
-  sessionsQuery,
 } from "./api";
-import { NewSessionDialog } from "./begin";
-import { SessionEntry } from "./SessionList";
+import { queuedMessages } from "./Queue";
 
 type Props = { session: Session; onClose: () => void };
 
@@ -66,6 +68,7 @@ function Confirm({ session, onClose }: Props) {
 }
 
 function Close({ session, onClose }: Props) {
+  const unread = queuedMessages(session);
   return (
     <FormDialog
       title="Close this session?"
@@ -75,22 +78,20 @@ function Close({ session, onClose }: Props) {
       run={() => closeSession(session.id)}
     >
       <p>
-        Its agents stop at once and its tasks are released. The log, branches and pull requests
-        stay.
+        Its agents stop at once, and unfinished tasks are cancelled. The log, branches and pull
+        requests stay.
       </p>
+      {unread.length > 0 && (
+        <Notice tone="warn">
+          <p>{count(unread.length, "queued message")} will not be delivered:</p>
+          {unread.map(({ id, text }) => (
+            <p key={id} className="truncate">
+              “{text}”
+            </p>
+          ))}
+        </Notice>
+      )}
     </FormDialog>
-  );
-}
-
-function Sessions({ session, onClose }: Props) {
-  return (
-    <Dialog title="Sessions" onClose={onClose}>
-      <Loaded query={useQuery(sessionsQuery(session.project_id))}>
-        {(sessions) =>
-          sessions.map((one) => <SessionEntry key={one.id} session={one} onClick={onClose} />)
-        }
-      </Loaded>
-    </Dialog>
   );
 }
 
@@ -107,13 +108,15 @@ function Reopen({ session, onClose }: Props) {
   );
 }
 
-const DIALOGS = { HandOver, Confirm, Close, Reopen, Sessions, NewSessionDialog };
+const DIALOGS = { HandOver, Confirm, Close, Reopen };
 
 export function SessionMenu({ session }: { session: Session }) {
   const [shown, show] = useState<keyof typeof DIALOGS>();
   const Shown = shown && DIALOGS[shown];
   const closed = session.status === "closed";
   const architecture = useQuery(proposalQuery(session.id)).data?.proposed;
+  const navigate = useNavigate();
+  if (!reaches(useProject().role, "developer")) return null;
   return (
     <>
       <Menu
@@ -129,11 +132,8 @@ export function SessionMenu({ session }: { session: Session }) {
         <MenuItem disabled={closed || !architecture} onClick={() => show("Confirm")}>
           <Network /> Confirm the architecture…
         </MenuItem>
-        <MenuItem onClick={() => show("Sessions")}>
-          <History /> All sessions
-        </MenuItem>
-        <MenuItem onClick={() => show("NewSessionDialog")}>
-          <Plus /> New session…
+        <MenuItem onClick={() => navigate(`/projects/${session.project_id}/sessions`)}>
+          <Plus /> New session
         </MenuItem>
         {closed ? (
           <MenuItem onClick={() => show("Reopen")}>

@@ -5,21 +5,7 @@ import { Choice, TextField } from "../design/Field";
 import type { Fields } from "../design/form";
 import { changeSession } from "./api";
 
-type Props = { session?: Pick<Session, "unattended" | "budget_usd"> };
-
-export function UnattendedField({ session }: Props) {
-  return (
-    <Choice
-      type="checkbox"
-      name="unattended"
-      defaultChecked={session?.unattended}
-      label="Work unattended"
-      hint="Crewdock confirms the architecture, accepts handoffs and approves the plan as the opener. Ceilings and ask rules still wait for a person."
-    />
-  );
-}
-
-export function BudgetField({ session }: Props) {
+export function BudgetField({ budget }: { budget?: number | null }) {
   return (
     <TextField
       label="Budget in US dollars"
@@ -28,7 +14,7 @@ export function BudgetField({ session }: Props) {
       min={0}
       step="any"
       placeholder="No limit of its own"
-      defaultValue={session?.budget_usd ?? ""}
+      defaultValue={budget ?? ""}
     />
   );
 }
@@ -42,12 +28,19 @@ export function SessionSettings({ session }: { session: Session }) {
   return (
     <Ask
       title="This session"
+      about={session.id}
       submit="Save"
       run={(fields) => changeSession(session.id, settingsIn(fields))}
       trigger={(open) => <Button onClick={open}>Session settings…</Button>}
     >
-      <BudgetField session={session} />
-      <UnattendedField session={session} />
+      <BudgetField budget={session.budget_usd} />
+      <Choice
+        type="checkbox"
+        name="unattended"
+        defaultChecked={session.unattended}
+        label="Work unattended"
+        hint="Crewdock confirms the architecture, accepts handoffs and approves the plan as the opener. Ceilings and ask rules still wait for a person."
+      />
     </Ask>
   );
 }

@@ -17,6 +17,10 @@ export function WriteBox({ label, draftOf, placeholder, send }: Props) {
   const draft = useDraft(draftOf);
   const sending = useCommand((text: string) => send(text).then(() => draft.forget(text)));
   const submit = () => draft.text.trim() && !sending.isPending && sending.mutate(draft.text);
+  const write = (text: string) => {
+    if (sending.isError) sending.reset();
+    draft.write(text);
+  };
   return (
     <div className="stack tight grow write-box">
       <Failure error={sending.error} />
@@ -27,7 +31,7 @@ export function WriteBox({ label, draftOf, placeholder, send }: Props) {
           rows={1}
           placeholder={placeholder}
           value={draft.text}
-          onChange={({ target }) => draft.write(target.value)}
+          onChange={({ target }) => write(target.value)}
           onKeyDown={(event) => isSending(event) && submit()}
         />
         <Button

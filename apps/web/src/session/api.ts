@@ -1,4 +1,4 @@
-import { queryOptions } from "@tanstack/react-query";
+import { keepPreviousData, queryOptions } from "@tanstack/react-query";
 import { answer, api, everyItem } from "../api/client";
 import type { Bodies } from "../api/types";
 import { inProject } from "../projects/api";
@@ -8,15 +8,17 @@ const inSession = (session_id: string) => ({ params: { path: { session_id } } })
 // The event stream refreshes whatever is "live". The interval only covers a missed refresh.
 const refetchInterval = 5000;
 
-export const sessionsQuery = (project_id: string) =>
+export const SESSIONS_A_PAGE = 50;
+
+/** Newest first. */
+export const sessionsQuery = (project_id: string, offset = 0) =>
   queryOptions({
-    queryKey: ["sessions", project_id],
-    queryFn: async () => {
-      const sessions = await everyItem((query) =>
-        api.GET("/v1/projects/{project_id}/sessions", { params: { path: { project_id }, query } }),
-      );
-      return sessions.toSorted((a, b) => Date.parse(b.created_at) - Date.parse(a.created_at));
+    queryKey: ["sessions", project_id, offset],
+    queryFn: () => {
+      const params = { path: { project_id }, query: { limit: SESSIONS_A_PAGE, offset } };
+      return answer(api.GET("/v1/projects/{project_id}/sessions", { params }));
     },
+    placeholderData: keepPreviousData,
     refetchInterval,
   });
 
@@ -27,19 +29,17 @@ export const sessionQuery = (id: string) =>
     refetchInterval,
   });
 
-/** The newest, across projects. */
-export const recentSessionsQuery = queryOptions({
-  queryKey: ["live", "recent-sessions"],
-  queryFn: async () => {
-    const open = await everyItem((query) =>
-      api.GET("/v1/sessions", { params: { query: { ...query, status: "open" } } }),
-    );
-    const query = { status: "closed", limit: 20 } as const;
-    const closed = (await answer(api.GET("/v1/sessions", { params: { query } }))).items;
-    return [...open, ...closed.filter(({ id }) => !open.some((other) => other.id === id))];
-  },
-  refetchInterval,
-});
+export const sessionPullsQuery = (project_id: string, session_id: string) =>
+  queryOptions({
+    queryKey: ["live", "session-pulls", session_id],
+    queryFn: () =>
+      everyItem((paging) =>
+        api.GET("/v1/projects/{project_id}/pull-requests", {
+          params: { path: { project_id }, query: { ...paging, session_id } },
+        }),
+      ),
+    refetchInterval,
+  });
 
 export const proposalQuery = (id: string) =>
   queryOptions({

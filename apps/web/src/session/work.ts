@@ -1,21 +1,19 @@
 import { useQuery } from "@tanstack/react-query";
-import { ANY_DEV } from "../agents/flow";
 import type { Action, Container, Handoff, PullRequest, Session, Task } from "../api/types";
 import { inboxQuery } from "../approvals/api";
 import { containerQuery } from "../containers/api";
-import { pullRequestsQuery } from "../pulls/api";
 import { tasksQuery } from "../tasks/api";
-import { handoffsQuery } from "./api";
+import { handoffsQuery, sessionPullsQuery } from "./api";
 
 /** Where a session stands, read from the record rather than from the part of the log on screen. */
 export type Work = {
   session: Session;
+  handoffs: Handoff[];
   offers: Handoff[];
   approvals: Action[];
   tasks: Task[];
+  /** Newest first. */
   pulls: PullRequest[];
-  /** Who has taken part, also after a lead was given up or the session closed. */
-  reached: string[];
   container?: Container;
 };
 
@@ -25,17 +23,11 @@ export function useWork(session: Session): Work {
   const tasks = useQuery(tasksQuery(id)).data ?? [];
   return {
     session,
+    handoffs,
     offers: handoffs.filter((handoff) => handoff.status === "pending" && status === "open"),
     approvals: useQuery(inboxQuery).data?.filter((action) => action.session_id === id) ?? [],
     tasks,
-    pulls:
-      useQuery(pullRequestsQuery(project_id)).data?.filter((pull) => pull.session_id === id) ?? [],
-    reached: [
-      ...handoffs.flatMap((one) =>
-        one.status === "accepted" ? [one.from_agent ?? "", one.to_agent] : [],
-      ),
-      ...(tasks.some((task) => task.commit) ? [ANY_DEV] : []),
-    ],
+    pulls: useQuery(sessionPullsQuery(project_id, id)).data ?? [],
     container: useQuery(containerQuery(project_id)).data,
   };
 }

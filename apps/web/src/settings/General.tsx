@@ -11,7 +11,7 @@ import { Notice } from "../design/States";
 import { Facts } from "../design/Table";
 import { deleteProject, importRepository, useProject } from "../projects/api";
 import { MODES } from "../projects/modes";
-import { ROUTES } from "../session/begin";
+import { ROUTES } from "../start/begin";
 import { makeRunnerToken } from "./api";
 import { Grants } from "./Grants";
 import { McpServers } from "./McpServers";

@@ -11,7 +11,7 @@ export function NotFound() {
         title="There is no such page"
         action={
           <Link className="button" to="/">
-            See the projects
+            Go to the inbox
           </Link>
         }
       >

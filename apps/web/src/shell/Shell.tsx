@@ -1,7 +1,7 @@
 import "./shell.css";
 import { Dialog } from "@base-ui/react/dialog";
 import { useQuery } from "@tanstack/react-query";
-import { Inbox, Menu } from "lucide-react";
+import { Hand, Menu } from "lucide-react";
 import { type MouseEvent, useEffect, useRef, useState } from "react";
 import { Link, Outlet, useLocation } from "react-router";
 import { inboxQuery } from "../approvals/api";
@@ -34,8 +34,13 @@ export function Shell() {
   const waiting = inbox.data?.length ?? 0;
   const main = useRef<HTMLElement>(null);
   const { pathname } = useLocation();
+  const shown = useRef(pathname);
   useEffect(() => {
-    if (pathname) main.current?.scrollTo(0, 0);
+    if (shown.current === pathname) return;
+    shown.current = pathname;
+    main.current?.scrollTo(0, 0);
+    // The keyboard goes on in the new page, unless it is in that page already, as with tabs.
+    if (!main.current?.contains(document.activeElement)) main.current?.focus();
   }, [pathname]);
   return (
     <WaitingCount value={waiting}>
@@ -51,7 +56,7 @@ export function Shell() {
             to="/approvals"
             aria-label={`Approvals, ${waiting} waiting`}
           >
-            <Inbox />
+            <Hand />
             {waiting > 0 && <span className="count">{waiting}</span>}
           </Link>
         </header>

@@ -5,6 +5,7 @@ import {
   Boxes,
   FolderGit2,
   GitPullRequest,
+  Hand,
   Inbox,
   LayoutGrid,
   type LucideIcon,
@@ -23,7 +24,7 @@ import { UserMenu } from "./UserMenu";
 
 function Item({ to, icon: Icon, children }: { to: string; icon: LucideIcon; children: ReactNode }) {
   return (
-    <NavLink to={to} end={to === "/"} className="nav-item">
+    <NavLink to={to} end={to === "/" || to === "/projects"} className="nav-item">
       <Icon />
       {children}
     </NavLink>
@@ -35,7 +36,7 @@ function ProjectPages({ id }: { id: string }) {
   return (
     <div className="nav-pages">
       <Item to={`${base}/sessions`} icon={MessagesSquare}>
-        Session
+        Sessions
       </Item>
       <Item to={`${base}/architecture`} icon={Network}>
         Architecture
@@ -66,11 +67,14 @@ export function Sidebar() {
     <nav className="sidebar" aria-label="Main">
       <Brand />
       <div className="nav-items">
-        <Item to="/" icon={LayoutGrid}>
-          Projects
+        <Item to="/" icon={Inbox}>
+          Inbox
         </Item>
-        <Item to="/approvals" icon={Inbox}>
+        <Item to="/approvals" icon={Hand}>
           Approvals {waiting > 0 && <span className="count">{waiting}</span>}
+        </Item>
+        <Item to="/projects" icon={LayoutGrid}>
+          Projects
         </Item>
         <Item to="/containers" icon={Boxes}>
           Containers

@@ -8,7 +8,7 @@ import { Page } from "../design/Page";
 import { Empty, Loaded } from "../design/States";
 import { useProject } from "../projects/api";
 import { sessionsQuery } from "../session/api";
-import { currentOf } from "../session/entrances";
+import { nameOf } from "../session/title";
 import { count } from "../text/format";
 import { tasksQuery } from "./api";
 import { TaskDialog } from "./TaskDialog";
@@ -83,17 +83,21 @@ function Board({ sessionId }: { sessionId: string }) {
 export function TasksPage() {
   const [search, setSearch] = useSearchParams();
   const query = useQuery(sessionsQuery(useProject().id));
-  const sessions = query.data ?? [];
-  const sessionId = search.get("session") ?? currentOf(sessions)?.id;
+  const sessions = query.data?.items ?? [];
+  const newestOpen = sessions.find(({ status }) => status === "open");
+  const sessionId = search.get("session") ?? (newestOpen ?? sessions[0])?.id;
   const picker = sessions.length > 1 && (
     <select
       aria-label="Session"
       value={sessionId}
       onChange={({ target }) => setSearch({ session: target.value })}
     >
-      {sessions.map(({ id, title }) => (
-        <option key={id} value={id}>
-          {title ?? "Untitled session"}
+      {!sessions.some(({ id }) => id === sessionId) && (
+        <option value={sessionId}>An older session</option>
+      )}
+      {sessions.map((session) => (
+        <option key={session.id} value={session.id}>
+          {nameOf(session)}
         </option>
       ))}
     </select>

@@ -3,12 +3,11 @@ import type { ReactNode } from "react";
 import { Person } from "../account/Person";
 import { Avatar } from "../agents/Avatar";
 import { useTitles } from "../agents/flow";
-import { Notice } from "../design/States";
+import { Badge } from "../design/Badge";
 import { Time } from "../design/Time";
 import { useMe } from "../login/api";
 import type { Work } from "../session/work";
 import { Markdown } from "../text/Markdown";
-import { Sentence } from "../text/Sentence";
 import { ArtifactView } from "./ArtifactView";
 import { ActionLine, GateLine, StepLine, ToolLine } from "./lines";
 import type { Log } from "./log";
@@ -19,11 +18,14 @@ type Props = { row: Row; continues: boolean; work: Work; progress: Log["progress
 
 function Message({ row }: { row: Extract<Row, { kind: "message" }> }) {
   const me = useMe();
-  const author = row.actor.id === me.id ? "You" : <Person id={row.actor.id} />;
+  const title = useTitles();
+  const author = row.actor.kind === "server" ? "Crewdock" : <Person id={row.actor.id} />;
   return (
-    <div className="message">
+    <div className="message" data-dropped={row.dropped}>
       <p className="muted small">
-        {author} to {useTitles()(row.to)} · <Time at={row.at} />
+        {row.dropped && <Badge tone="warn">Not delivered</Badge>}{" "}
+        {row.actor.id === me.id ? "You" : author}
+        {row.to && ` to ${title(row.to)}`} · <Time at={row.at} />
       </p>
       <p className="verbatim bubble">{row.text}</p>
     </div>
@@ -50,6 +52,7 @@ function Content({ row, work, progress }: Props): ReactNode {
       return (
         <div className="said" aria-busy={row.live}>
           <Markdown text={row.text} />
+          {row.cutOff && <p className="muted small">Cut off here.</p>}
         </div>
       );
     case "questions":
@@ -68,14 +71,6 @@ function Content({ row, work, progress }: Props): ReactNode {
       return <GateLine row={row} />;
     case "artifact":
       return <ArtifactView name={row.name} content={row.content} />;
-    case "error":
-      return (
-        <Notice tone="bad">
-          <p className="verbatim">
-            <Sentence text={row.message} />
-          </p>
-        </Notice>
-      );
     case "step":
       return <StepLine step={row} session={work.session} />;
   }

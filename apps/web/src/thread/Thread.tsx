@@ -4,7 +4,7 @@ import { useVirtualizer } from "@tanstack/react-virtual";
 import { ArrowDown, MessagesSquare } from "lucide-react";
 import { type ReactNode, useMemo } from "react";
 import { useTitles } from "../agents/flow";
-import type { Event } from "../api/types";
+import type { Event, Session } from "../api/types";
 import { Button } from "../design/Button";
 import { Empty, Failure } from "../design/States";
 import type { Work } from "../session/work";
@@ -27,6 +27,17 @@ function liveRows(log: Log): Row[] {
     text,
     at: "",
   }));
+}
+
+/** The brief opens the thread, unless it is there already as the first message. */
+function withBrief(rows: Row[], { brief, opened_by, created_at }: Session): Row[] {
+  const first = rows.find((row) => row.kind === "message");
+  if (!brief || first?.text.trim() === brief.trim()) return rows;
+  const actor = { kind: "user", id: opened_by } as const;
+  return [
+    { kind: "message", key: "brief", text: brief, actor, thread: null, at: created_at },
+    ...rows,
+  ];
 }
 
 function Earlier({ read }: { read: () => Promise<void> }) {
@@ -53,10 +64,15 @@ export function Thread({
 }) {
   const title = useTitles();
   const { log, connected, readEarlier } = useLog(work.session.id, newest);
+  const { session } = work;
   const stored = useMemo(() => fold(log.events, title), [log.events, title]);
+  const isWhole = !readEarlier;
   const rows = useMemo(
-    () => (work.session.busy ? [...stored, ...liveRows(log)] : stored),
-    [stored, log, work.session.busy],
+    () => [
+      ...(isWhole ? withBrief(stored, session) : stored),
+      ...(session.busy ? liveRows(log) : []),
+    ],
+    [stored, log, session, isWhole],
   );
   const { scroller, content, following, follow } = useFollowing();
   const keyOf = useMemo(() => (index: number) => rows[index]?.key ?? index, [rows]);
@@ -74,7 +90,7 @@ export function Thread({
       <section ref={scroller} className="thread" aria-label="Thread" tabIndex={0}>
         <div ref={content} className="thread-content">
           {readEarlier && <Earlier read={readEarlier} />}
-          {!rows.length && (
+          {!rows.length && session.status === "open" && !session.trial?.alone && (
             <Empty icon={MessagesSquare} title="Tell the team what you need">
               With a clear brief, write to the Architect. To think an idea through first, write to
               the Creative.

@@ -118,3 +118,41 @@ test("live text stays when the turn before it is heard of late, even with the sa
   const log = events(said("Again, yes."), done).reduce(withEvent, ahead);
   expect(unstored(log)).toMatchObject([{ text: "Again" }]);
 });
+
+const refused: Entry = ["agent.error", { reason: "turn_in_progress", message: "Not delivered." }];
+const queued = (text: string): Entry => [
+  "message.queued",
+  { queued_id: text, agent: "infra", text },
+];
+const read = (text: string): Entry => ["user.message", { queued_id: text, agent: "infra", text }];
+
+test("a refusal stays only until a message has been taken", () => {
+  expect(rows(refused)).toHaveLength(1);
+  expect(rows(refused, refused, queued("Again."))).toEqual([]);
+  expect(rows(refused, read("Again."))).toMatchObject([{ kind: "message" }]);
+  expect(rows(queued("First."), refused, read("First."))).toHaveLength(2);
+});
+
+test("a queued message that nobody will read is shown whole, as dropped", () => {
+  const cancelled: Entry = ["message.cancelled", { queued_id: "Wait." }];
+  expect(rows(queued("Wait."), cancelled)).toMatchObject([{ text: "Wait.", dropped: true }]);
+});
+
+test("a follow-up that an agent reads is one message", () => {
+  const followUp: Entry = ["session.continued", { text: "More." }];
+  expect(rows(followUp, queued("More."), read("More."))).toMatchObject([{ to: "infra" }]);
+});
+
+test("words that were cut off stand before the stop", () => {
+  const stopped: Entry = ["agent.error", { reason: "stopped", message: "Stopped." }];
+  const kinds = rows(stopped, ["agent.cut_off", { text: "Half" }]).map(({ kind }) => kind);
+  expect(kinds).toEqual(["said", "step"]);
+});
+
+test("a post on the forge is in the thread only if it went wrong", () => {
+  const post = { action_id: "a", action_type: "forge_comment", status: "executing" };
+  const ended = (status: string): Entry => ["action.ended", { action_id: "a", status }];
+  expect(rows(["action.proposed", post])).toEqual([]);
+  expect(rows(["action.proposed", post], ended("executed"))).toEqual([]);
+  expect(rows(["action.proposed", post], ended("failed"))).toHaveLength(1);
+});

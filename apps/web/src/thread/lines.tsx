@@ -14,6 +14,7 @@ import { Checks, verdictOf } from "../pulls/EvidenceView";
 import { Code, Output } from "../text/Code";
 import { sentence, shortCommit } from "../text/format";
 import { languageOf } from "../text/highlight";
+import { Sentence } from "../text/Sentence";
 import type { Row, Step } from "./rows";
 
 type RowOf<Kind> = { row: Extract<Row, { kind: Kind }>; live?: Progress };
@@ -48,7 +49,9 @@ function Line({ tone = "plain", running, text, note, children }: LineProps) {
       {children}
     </Fold>
   ) : (
-    <div className="line flat">{summary}</div>
+    <div className="line flat" data-tone={tone}>
+      {summary}
+    </div>
   );
 }
 
@@ -169,7 +172,7 @@ export function StepLine({
   step: Step;
   session: Session;
 }) {
-  const address = `/projects/${session.project_id}/${link}${link?.includes("?") ? `&session=${session.id}` : ""}`;
+  const address = link?.startsWith("?") ? link : `/projects/${session.project_id}/${link}`;
   if (link)
     return (
       <Line
@@ -183,7 +186,7 @@ export function StepLine({
       />
     );
   return (
-    <Line tone={tone} text={text}>
+    <Line tone={tone} text={<Sentence text={text} />}>
       {detail && <Output text={detail} />}
     </Line>
   );

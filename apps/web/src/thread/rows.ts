@@ -5,8 +5,8 @@ import type { Tone } from "../design/tone";
 export type Step = { text: string; tone?: Tone; detail?: string | null; link?: string };
 
 export type Body =
-  | { kind: "message"; to: string; text: string }
-  | { kind: "said"; text: string; live?: boolean }
+  | { kind: "message"; to?: string; text: string; dropped?: boolean }
+  | { kind: "said"; text: string; live?: boolean; cutOff?: boolean }
   | {
       kind: "tool";
       call: Payloads["tool.call"];
@@ -30,7 +30,6 @@ export type Body =
       failed: boolean;
       headline?: string | null;
     }
-  | { kind: "error"; message: string }
   | ({ kind: "step" } & Step);
 
 export type Row = Body & { key: string; actor: Actor; thread: string | null; at: string };

@@ -89,7 +89,7 @@ export function stepOf(
         text: `Task ${payload.status}: ${payload.title}`,
         tone: toneOf(payload.status),
         detail: payload.detail,
-        link: `tasks?task=${payload.task_id}`,
+        link: `?task=${payload.task_id}`,
       };
     case "dev.blocked_by_container":
     case "dev.blocked_by_network":

@@ -29,7 +29,7 @@ async def spent_budget(reader: Reader, session_id: str) -> str | None:
         return (
             f"The project's budget is spent: ${project:g} is the total for all of its sessions. "
             "Raise it, and the work goes on. To limit one session instead, give that a budget "
-            "of its own (--session-budget)."
+            "of its own."
         )
     if own_left is not None and own_left <= 0:
         return f"The session's budget is spent: it is ${own:g}. Raise it, and the work goes on."

@@ -133,7 +133,8 @@ async def _require_free(tx: Tx, branch: str | None) -> None:
     for other in await tx.all(named):
         shorter, longer = sorted([f"{branch}/", f"{other.branch}/"], key=len)
         if longer.startswith(shorter):
-            detail = f"The session {other.id} has the branch {other.branch!r}. Choose another name."
+            whose = f"The session “{other.title}”" if other.title else "Another open session"
+            detail = f"{whose} has the branch {other.branch!r}. Choose another name."
             raise Refusal("conflict", detail)
 
 

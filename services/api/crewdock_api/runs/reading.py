@@ -23,6 +23,7 @@ from crewdock_api.record.tables import (
 )
 from crewdock_api.record.transaction import Reader
 from crewdock_api.runs.rules.standing import Active, Offer, Pending, Request, Standing, Work
+from crewdock_api.turns.stopping import STOPPED
 from crewdock_contracts.flow import DEV_LEAD, INFRA, Flow
 from crewdock_contracts.policy import FORGE_POSTS, meets_ask_rule, meets_ceiling
 
@@ -30,7 +31,7 @@ T = TypeVar("T")
 
 _IDS: sa.BindParameter[Any] = sa.bindparam("ids", expanding=True)
 # One statement, because work passes between turns and actions in a single commit.
-_BUSY = sa.exists().where(
+BUSY = sa.exists().where(
     TurnRow.session_id == SessionRow.id, TurnRow.state != "suspended"
 ) | sa.exists().where(
     ActionRow.session_id == SessionRow.id,
@@ -38,7 +39,7 @@ _BUSY = sa.exists().where(
     *(ActionRow.type != post for post in FORGE_POSTS),
 )
 _HEADS = (
-    sa.select(SessionRow, LogRow.last_seq, _BUSY, ContainerRow, PlanRow)
+    sa.select(SessionRow, LogRow.last_seq, BUSY, ContainerRow, PlanRow)
     .join_from(SessionRow, LogRow)
     .join(ContainerRow, ContainerRow.project_id == SessionRow.project_id)
     .outerjoin(PlanRow, PlanRow.session_id == SessionRow.id)
@@ -103,6 +104,7 @@ def _of_parts(flow: Flow, session: SessionRow, parts: Mapping[str, list[Any]]) -
     requests = {r.kind: Request(r.id, r.status, r.commit, r.detail) for r in parts["requests"]}
     return Standing(
         id=session.id,
+        title=session.title,
         branch=session.branch,
         route=session.route,
         closed=session.status == "closed",
@@ -116,7 +118,9 @@ def _of_parts(flow: Flow, session: SessionRow, parts: Mapping[str, list[Any]]) -
         offers=[Offer(h.id, h.to_agent) for h in parts["handoffs"] if h.status == "pending"],
         reached=frozenset(h.to_agent for h in parts["handoffs"] if h.status == "accepted"),
         agents={
-            row.agent: Active(row.agent in working, row.failure, row.waits_for)
+            row.agent: Active(
+                row.agent in working, row.failure, row.waits_for, row.failure == STOPPED.message
+            )
             for row in parts["agents"]
             if row.agent in flow.conversational
         },
@@ -146,7 +150,7 @@ def _pending(action: Any) -> Pending:
 
 
 async def _with_its_choices(reader: Reader, session: SessionRow, now: Standing) -> Standing:
-    if now.closed:
+    if now.closed or (now.result and not now.unattended):
         return now
     now = replace(now, role=await role_in(reader, session.project_id, session.opened_by))
     proposal = session.proposal

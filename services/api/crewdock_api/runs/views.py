@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from crewdock_api.projects import spend
-from crewdock_api.record.tables import AgentRow, InputRow, SessionRow, TurnRow
+from crewdock_api.record.tables import AgentRow, EventRow, InputRow, SessionRow, TurnRow
 from crewdock_api.record.transaction import Reader, view
 from crewdock_api.runs import reading
 from crewdock_api.runs.rules.progress import progress_of
@@ -44,7 +44,7 @@ async def detail(reader: Reader, flow: Flow, session: SessionRow) -> SessionDeta
         raise Refusal("not_found", "There is no such session.")
     known = await _summary(reader, flow, session, now)
     active = await reader.all(
-        sa.select(AgentRow.agent).filter_by(session_id=session.id).order_by(AgentRow.activated_at)
+        sa.select(AgentRow).filter_by(session_id=session.id).order_by(AgentRow.activated_at)
     )
     turns = {
         t.agent: t for t in await reader.all(sa.select(TurnRow).filter_by(session_id=session.id))
@@ -54,20 +54,28 @@ async def detail(reader: Reader, flow: Flow, session: SessionRow) -> SessionDeta
     )
     agents = [
         SessionAgent(
-            agent=agent,
-            status=_status(turns.get(agent)),
-            queued=[view(QueuedInput, waiting) for waiting in inputs if waiting.agent == agent],
+            agent=row.agent,
+            status=_status(turns.get(row.agent)),
+            queued=[view(QueuedInput, waiting) for waiting in inputs if waiting.agent == row.agent],
+            failure=None if row.agent in turns else row.failure,
         )
-        for agent in active
+        for row in active
     ]
     return SessionDetail(
         **dict(known),
         agents=agents,
-        recipient=next((a for a in reversed(active) if a in flow.conversational), None),
+        recipient=next((a.agent for a in reversed(active) if a.agent in flow.conversational), None),
         busy=now.busy,
         trial=session.trial,
         cost_usd=await spend.cost_usd(reader, session.id),
+        took_part=await _took_part(reader, flow, session.id),
     )
+
+
+async def _took_part(reader: Reader, flow: Flow, session_id: str) -> list[str]:
+    threads = sa.select(EventRow.thread).filter_by(session_id=session_id).distinct()
+    found = await reader.all(threads.where(EventRow.thread.in_(flow.conversational)))
+    return [agent for agent in flow.conversational if agent in found]
 
 
 def _status(turn: TurnRow | None) -> AgentState:

@@ -141,7 +141,7 @@ async def end(tx: Tx, turn: TurnRow, error: AgentError | None) -> None:
     if error:
         note(tx, turn, error)
     await tx.state(TurnEnded(turn, entries, error))
-    stopped = error is not None and error.reason in ("stopped", "session_closed")
+    stopped = error is not None and error.is_a_stop
     note(
         tx,
         turn,

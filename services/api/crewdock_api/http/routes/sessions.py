@@ -9,11 +9,11 @@ from crewdock_api.artifacts import confirming
 from crewdock_api.forges import issues
 from crewdock_api.http.access import Calling, needs, new_router
 from crewdock_api.http.bodies import document, takes_document
-from crewdock_api.http.paging import Paged, Window
+from crewdock_api.http.paging import Limit, Paged, Window
 from crewdock_api.identity import roles
 from crewdock_api.record.tables import SessionRow
 from crewdock_api.record.transaction import Tx
-from crewdock_api.runs import continuing, opening, views
+from crewdock_api.runs import continuing, inbox, opening, views
 from crewdock_api.sessions import closing, service
 from crewdock_api.turns import messages, stopping
 from crewdock_contracts.architecture import Architecture
@@ -25,12 +25,16 @@ from crewdock_contracts.requests import (
     SendMessage,
     SessionSettings,
 )
-from crewdock_contracts.resources import Accepted, Page, Session, SessionDetail, Stopped
+from crewdock_contracts.resources import Accepted, Inbox, Page, Session, SessionDetail, Stopped
 from crewdock_contracts.runs import SessionArchitecture
 
 router = new_router("sessions")
 
 Status = Literal["open", "closed"]
+
+
+def _visible(caller: Calling) -> sa.Select[SessionRow]:
+    return sa.select(SessionRow).where(SessionRow.project_id.in_(roles.visible_to(caller.user.id)))
 
 
 async def _page(
@@ -47,8 +51,14 @@ async def list_all_sessions(
     caller: Calling, window: Paged, status: Status | None = None
 ) -> Page[Session]:
     """Across projects, newest first. Each one's `progress` says whether it needs a person."""
-    query = sa.select(SessionRow).where(SessionRow.project_id.in_(roles.visible_to(caller.user.id)))
-    return await _page(caller, window, query, status)
+    return await _page(caller, window, _visible(caller), status)
+
+
+@router.get("/inbox", **needs("viewer"))
+async def get_inbox(caller: Calling, limit: Limit = 50) -> Inbox:
+    """What needs a person, is working or is ready for review, the most recently active first."""
+    async with caller.api.read() as reader:
+        return await inbox.of(reader, caller.api.flow, _visible(caller), limit)
 
 
 @router.get("/projects/{project_id}/sessions", **needs("viewer"))

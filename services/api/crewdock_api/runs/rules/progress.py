@@ -120,11 +120,12 @@ def _turn_for_a_lead(
         return _is("working", f"The {title} is about to be offered.")
     rest = [other for other in others if other is not holder]
     theirs = progress_of(flow, holder, rest).state
+    where = f"the session “{holder.title}”" if holder.title else "another session"
     goes_on = theirs == "working" or (theirs == "needs_you" and now.unattended)
     if goes_on and (now.unattended or not holder.can_spare(lead)):
         why = ", which needs a person" if theirs == "needs_you" else ""
-        return _is("working", f"Waits its turn: the {title} is in the session {holder.id}{why}.")
-    detail = f"The {title} is in the session {holder.id}. Release it there, or close that session."
+        return _is("working", f"Waits its turn: the {title} is in {where}{why}.")
+    detail = f"The {title} is in {where}. Release it there, or close that session."
     return _is("needs_you", detail, Need(kind="lead", id=holder.id, agent=lead))
 
 
@@ -177,6 +178,8 @@ def _before_a_plan(flow: Flow, now: Standing) -> SessionProgress:
     title, write = flow.title(name), Need(kind="message", agent=name)
     if agent.waits_for == "budget":
         return _is("stuck", agent.failure or "", Need(kind="budget"))
+    if agent.stopped:
+        return _is("stuck", f"The {title} was stopped. Say how to go on.", write)
     if agent.failure:
         return _is("stuck", f"The {title}'s turn failed: {agent.failure}", write)
     if agent.waits_for == "answer" or name not in _LACKING:

@@ -32,6 +32,8 @@ class Active:
     """It has a turn, even one that is suspended."""
     failure: str | None = None
     waits_for: Literal["answer", "budget"] | None = None
+    stopped: bool = False
+    """The failure is that a person stopped it."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,7 @@ class Request:
 class Standing:
     id: str
     last_seq: int = 0
+    title: str | None = None
     branch: str = ""
     route: SessionRoute = "team"
     closed: bool = False
