@@ -5,6 +5,7 @@ too, and `outsider` can only read. A method that takes `by` also takes `"bot"`, 
 a person's own.
 """
 
+import itertools
 import secrets
 import tempfile
 import time
@@ -28,10 +29,10 @@ Pull = namedtuple("Pull", "number branch head draft body state title")
 
 
 @contextmanager
-def open_forge(kind):
+def open_forge(kind, **gitea_options):
     with tempfile.TemporaryDirectory(prefix="forge-") as folder:
         if kind == "gitea":
-            with Gitea() as gitea:
+            with Gitea(**gitea_options) as gitea:
                 yield GiteaForge(gitea, Path(folder))
         else:
             require_descriptions()
@@ -261,7 +262,7 @@ class GiteaRepository(_Repository):
         return self.ask("GET", f"issues/{number}")["state"] == "open"
 
     def pulls(self):
-        found = self.ask("GET", "pulls?state=all&sort=oldest&limit=50")
+        found = self._pages("pulls?state=all&sort=oldest&")
         return [_pull(pull, pull["head"]["label"], pull["head"]["sha"]) for pull in found]
 
     def review(self, number, text, comments=(), by="writer", verdict="changes"):
@@ -295,8 +296,9 @@ class GiteaRepository(_Repository):
         self.ask("POST", f"statuses/{commit}", context=name, state=state, description=log)
 
     def statuses(self, commit):
-        found = self.ask("GET", f"commits/{commit}/status?limit=50")["statuses"] or []
-        return {status["context"]: (status["status"], status["description"]) for status in found}
+        found = self._pages(f"commits/{commit}/statuses?")
+        in_order = sorted(found, key=lambda status: status["id"])
+        return {status["context"]: (status["status"], status["description"]) for status in in_order}
 
     def merge(self, number):
         def is_merged():
@@ -319,6 +321,10 @@ class GiteaRepository(_Repository):
 
     def _set_state(self, number, state):
         self.ask("PATCH", f"issues/{number}", state=state)
+
+    def _pages(self, path):
+        pages = (self.ask("GET", f"{path}page={page}") for page in itertools.count(1))
+        return [item for page in itertools.takewhile(bool, pages) for item in page]
 
     def _on_lines(self, number):
         reviews = self.ask("GET", f"pulls/{number}/reviews")

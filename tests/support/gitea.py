@@ -4,10 +4,11 @@ import os
 import re
 import secrets
 import shutil
+import sqlite3
 import subprocess
 import tempfile
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 import httpx
@@ -32,6 +33,8 @@ SQLITE_JOURNAL_MODE = MEMORY
 [security]
 INSTALL_LOCK = true
 PASSWORD_HASH_ALGO = pbkdf2_v1
+[api]
+MAX_RESPONSE_ITEMS = {page_size}
 [webhook]
 ALLOWED_HOST_LIST = loopback
 [cron.update_checker]
@@ -43,6 +46,9 @@ LEVEL = warn
 
 class Gitea:
     """Runs while its `with` block does, with a user who owns the repositories and has `token`."""
+
+    def __init__(self, page_size=50):
+        self._page_size = page_size
 
     def __enter__(self):
         program = require_program("gitea")
@@ -78,6 +84,17 @@ class Gitea:
         said = self._run("admin", "user", "create", *account, *password, *token)
         return re.search(r"\b[0-9a-f]{40}\b", said)[0]
 
+    def add_token(self, login, scopes):
+        wanted = {"name": secrets.token_hex(4), "scopes": scopes.split(",")}
+        answer = self.api.post(f"users/{login}/tokens", json=wanted, auth=(login, self._password))
+        return answer.raise_for_status().json()["sha1"]
+
+    def backdate_events(self, seconds):
+        """Of every issue's timeline, so that no test has to wait for time to pass."""
+        earlier = "created_unix = created_unix - :s, updated_unix = updated_unix - :s"
+        with closing(sqlite3.connect(self._home / "data/gitea.db", timeout=30)) as db, db:
+            db.execute(f"UPDATE comment SET {earlier}", {"s": seconds})
+
     def submit(self, login, page, form):
         """Signs in and sends a form, as a browser does."""
         with httpx.Client(base_url=self.url, timeout=60) as browser:
@@ -89,7 +106,9 @@ class Gitea:
     def _install(self, program):
         port, self._password = free_port(), secrets.token_hex(8)
         self.url = f"http://{HOST}:{port}"
-        (self._home / "app.ini").write_text(CONFIG.format(home=self._home, host=HOST, port=port))
+        (self._home / "app.ini").write_text(
+            CONFIG.format(home=self._home, host=HOST, port=port, page_size=self._page_size)
+        )
         # Gitea refuses to run as root, and another user may not reach root's copy of it.
         shutil.copy(program, self._home / "gitea")
         environment = {"PATH": os.environ["PATH"], "HOME": str(self._home), "USER": "gitea"}

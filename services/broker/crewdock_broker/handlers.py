@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from crewdock_broker.draft.architecture import draft
 from crewdock_broker.folders import ProjectFolders
+from crewdock_broker.forge.failures import limit_behind
 from crewdock_broker.gates import merging
 from crewdock_broker.gates.gate import run_gate
 from crewdock_broker.gates.infra import validate
@@ -232,7 +233,7 @@ async def _refusing(code: str, work: Awaitable[T]) -> T:
         with _explained():
             return await work
     except EffectFailed as error:
-        raise Refusal(code, str(error)) from error
+        raise Refusal("rate_limited" if limit_behind(error) else code, str(error)) from error
 
 
 @contextmanager

@@ -1,17 +1,20 @@
 import pytest
 
+from crewdock_broker.forge import limits
 from tests.integration.forges.watched import Watched
 from tests.support.forges import KINDS, open_forge
 
 
 @pytest.fixture(scope="package")
 def gitea():
-    with open_forge("gitea") as forge:
+    with open_forge("gitea", page_size=3) as forge:
         yield forge
 
 
 @pytest.fixture
-def github():
+def github(monkeypatch):
+    # A later server may get the same port, and must not inherit a limit with it.
+    monkeypatch.setattr(limits, "_limits", {})
     with open_forge("github") as forge:
         yield forge
 

@@ -61,7 +61,7 @@ class Accounts:
         found = self._repositories.get(f"{owner}/{name}")
         if not (found and found.has_the_app):
             raise Refused(404, "Not Found")
-        return 200, {"id": INSTALLATION_ID}
+        return 200, {"id": INSTALLATION_ID, "account": {"login": owner}}
 
     def apps_create_installation_access_token(self, id, repositories):
         if int(id) != INSTALLATION_ID:

@@ -116,6 +116,8 @@ def _filled(schema, facts=None):
         return None
     if choices := schema.get("anyOf") or schema.get("oneOf"):
         return _filled(max(map(_resolved, choices), key=lambda c: _shared(c, facts)), facts)
+    if "allOf" in schema:
+        return {k: v for part in schema["allOf"] for k, v in _filled(part, facts).items()}
     if isinstance(facts, list):
         return [_filled(schema["items"], item) for item in facts]
     if "enum" in schema:

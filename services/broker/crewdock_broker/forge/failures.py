@@ -44,3 +44,10 @@ class RateLimited(EffectFailed):
         until = datetime.fromtimestamp(until_s, UTC)
         super().__init__(f"{origin} limits Crewdock's requests until {until:%F %T} UTC.")
         self.origin = origin
+
+
+def limit_behind(error: BaseException | None) -> RateLimited | None:
+    """git's work meets a limit when an App needs a token, and tells of it in its own words."""
+    while error is not None and not isinstance(error, RateLimited):
+        error = error.__cause__
+    return error

@@ -12,6 +12,7 @@ from crewdock_broker.forge.http import Http
 from crewdock_broker.forge.transport import new_client
 from crewdock_broker.settings import BrokerSettings
 from crewdock_contracts.effects import Forge
+from crewdock_runtime.text import without_credentials
 
 _SCP_LIKE = re.compile(r"((?:[\w.-]+@)?(?:[\w.-]+|\[[\da-fA-F:]+\])):(?!//)/?(\S+)")
 _PATH = re.compile(r"((?:/[\w.~-]+)*?)/([\w.-]+/[\w.-]+?)(?:\.git)?/?")
@@ -42,6 +43,9 @@ def find_forge(remote: str) -> Forge | None:
 
 def _place(remote: str, home: SplitResult) -> tuple[str, str] | None:
     """The forge's address and the repository's name."""
+    if "\\" in remote:
+        return None  # Parsers disagree about where its host ends.
+    remote = without_credentials(remote)
     scp = _SCP_LIKE.fullmatch(remote)
     try:
         url = urlsplit(f"ssh://{scp[1]}/{scp[2]}" if scp else remote)
@@ -59,8 +63,6 @@ def _place(remote: str, home: SplitResult) -> tuple[str, str] | None:
 
 
 def _is_at(url: SplitResult, home: SplitResult) -> bool:
-    if "\\" in url.netloc:
-        return False
     if url.scheme == "ssh":
         return _SSH_HOSTS.get(url.hostname or "", url.hostname) == home.hostname
     is_http = url.scheme in ("http", "https")

@@ -12,6 +12,7 @@ from crewdock_broker.forge.addresses import origin_of
 from crewdock_broker.forge.failures import RateLimited
 
 _FIRST_PAUSE_S = 60
+_FORGIVEN_AFTER_S = 300
 _LONGEST_PAUSE_S = 3660
 _SAYS_LIMITED = re.compile(r"rate.limit|abuse detection", re.IGNORECASE)
 
@@ -34,13 +35,14 @@ class Limit:
         if answer.status_code == 429 or (answer.status_code == 403 and _is_limited(answer)):
             raise self.refused(answer)
         with self._lock:
-            if not self.seconds_left:
-                self._refusals = 0
             self._pause(_seconds_to_reset(answer))
 
     def refused(self, answer: httpx.Response) -> RateLimited:
         told_s = max(_seconds_to_retry(answer), _seconds_to_reset(answer))
         with self._lock:
+            # A success says little: reading goes on working while writing is limited.
+            if time.time() > self._until_s + _FORGIVEN_AFTER_S:
+                self._refusals = 0
             # Requests that were under way together are one refusal.
             if not self.seconds_left:
                 self._refusals += 1

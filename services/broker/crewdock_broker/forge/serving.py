@@ -14,6 +14,7 @@ from crewdock_broker.forge.failures import (
     ForgeBusy,
     RateLimited,
     Unauthenticated,
+    limit_behind,
 )
 from crewdock_broker.forge.finding import find_forge
 from crewdock_broker.forge.limits import limit_of
@@ -95,7 +96,9 @@ async def within_limits(
                 raise EffectFailed("It was stopped while it waited for the forge's rate limit.")
         try:
             return await attempt()
-        except RateLimited as limited:
+        except EffectFailed as error:
+            if (limited := limit_behind(error)) is None:
+                raise
             limit = limit_of(limited.origin)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import jwt
 from pydantic import AwareDatetime, BaseModel
 
-from crewdock_broker.forge.failures import Missing, Rejected
+from crewdock_broker.forge.failures import ForgeBusy, Missing, RateLimited, Rejected
 from crewdock_broker.forge.http import Http
 from crewdock_broker.forge.paging import Item
 from crewdock_broker.forge.transport import new_client
@@ -75,16 +75,20 @@ class Installation:
 
     def __init__(self, app: App, forge: Forge) -> None:
         self._app, self._forge, self._lock = app, forge, threading.Lock()
-        self._token, self._previous, self._renew_at_s = "", "", 0.0
+        self._token, self._previous, self._expires_s = "", "", 0.0
 
     def token(self) -> str:
         with self._lock:
-            if time.time() >= self._renew_at_s:
-                self._obtain()
+            try:
+                if time.time() >= self._expires_s - _RENEWAL_MARGIN_S:
+                    self._obtain()
+            except (RateLimited, ForgeBusy):
+                if time.time() >= self._expires_s:
+                    raise
             return self._token
 
     def renew(self) -> bool:
-        self._renew_at_s = 0
+        self._expires_s = 0
         return True
 
     def login(self) -> str:
@@ -102,7 +106,7 @@ class Installation:
         release_secret(self._previous)
         self._token, self._previous = grant.token, self._token
         lasts_s = (grant.expires_at - (http.began or grant.expires_at)).total_seconds()
-        self._renew_at_s = time.time() + lasts_s - _RENEWAL_MARGIN_S
+        self._expires_s = time.time() + lasts_s
 
     def _id(self, http: Http) -> int:
         try:
