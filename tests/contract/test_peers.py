@@ -11,8 +11,8 @@ from tests.support.work import until_it_passes_in
 HANDLED = "crewdock_bus_handled_seconds_count"
 FILES = {"greet.sh": "echo hi\n"}
 TASK = {"title": "Say hello", "module": "app", "description": "Make greet.sh say hello."}
-# This project has none. tests/integration/forges asks a broker these.
-NEED_A_FORGE = {"forge.find", "forge.triggers", "forge.issue", "forge.pull"}
+# This project has none. The forges' own tests send these.
+NEED_A_FORGE = {"forge.find", "forge.triggers", "forge.issue", "forge.pull", "repository.additions"}
 
 
 async def deliver_a_task(crew):

@@ -11,6 +11,7 @@ installation that the test may break.
 
 import contextlib
 import os
+import secrets
 import subprocess
 
 import httpx
@@ -214,9 +215,13 @@ class Crew:
     async def session(self, **project):
         return await (await self.project(**project)).session()
 
-    async def user(self, role):
+    async def user(self, role, name=None):
         """A client that acts as a new user, whose id is its `user_id`."""
-        user = ok(await self.http.post("/users", json={"name": role, "role": role}))
+        user = ok(
+            await self.http.post(
+                "/users", json={"name": name or f"{role} {secrets.token_hex(3)}", "role": role}
+            )
+        )
         client = self.stack.client(user["token"])
         client.user_id = user["id"]
         self._clients.append(client)

@@ -150,6 +150,8 @@ class Observed(Message):
     network: bool = False
     cause: str | None = None
     """Why it is not running: the exit code, out of memory, removed."""
+    paused: bool = added(False)
+    """It counts as running, and runs no command."""
 
 
 class Progress(Message):

@@ -141,6 +141,7 @@ def reactions(presences: Presences, streams: Streams) -> Reactions:
             starting.conclude,
             ending.conclude,
             network.conclude,
+            network.withdraw,
             grants.conclude,
             refusals.offer,
             schedule.after_prerequisite,

@@ -116,3 +116,11 @@ async def test_changes_to_roles_and_policy_are_on_the_record_with_who_made_them(
     assert entries[1]["payload"]["permissions"]["deny"] == ["Terminal(curl)"]
     assert (await project.items("/audit"))[:4] == entries[3::-1]
     assert (await user.get("/me")).status_code == 401
+
+
+async def test_two_people_cannot_have_names_that_read_alike(crew):
+    await crew.user("viewer", "Night shift")
+
+    for name in ("Night shift", " night\u00a0 SHIFT"):
+        answer = await crew.http.post("/users", json={"name": name, "role": "viewer"})
+        assert refusal(answer) == (409, "conflict")

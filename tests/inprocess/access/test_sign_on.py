@@ -113,7 +113,8 @@ async def test_a_shared_name_or_address_makes_nobody_somebody_else(browser, othe
     for each in (browser, other):
         await each.sign_on("engineers", name=owner["name"], email="shared@example.invalid")
 
-    assert len({owner["id"], (await browser.me())["id"], (await other.me())["id"]}) == 3
+    everybody = [owner, await browser.me(), await other.me()]
+    assert len({each["id"] for each in everybody}) == len({each["name"] for each in everybody}) == 3
 
 
 async def test_the_same_subject_at_another_provider_is_another_person(browser, configure):

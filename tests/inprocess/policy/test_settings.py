@@ -113,3 +113,14 @@ async def test_permissions_in_the_repository_count_for_nothing(crew):
     ok(await session.project.post("/repository"))
 
     assert (await session.propose("terminal", command="ls"))["status"] == "pending"
+
+
+async def test_a_save_from_an_older_version_is_refused_and_one_that_names_none_is_not(crew):
+    project = await crew.project()
+    for path, body in (("permissions", {}), ("architecture", {"modules": [module("app")]})):
+        url = f"{project.path}/{path}"
+
+        assert ok(await crew.http.put(f"{url}?version=0", json=body))["version"] == 1
+        assert refusal(await crew.http.put(f"{url}?version=0", json=body)) == (409, "conflict")
+        assert ok(await crew.http.put(f"{url}?version=1", json=body))["version"] == 2
+        assert ok(await crew.http.put(url, json=body))["version"] == 3

@@ -1,6 +1,7 @@
 import { queryOptions } from "@tanstack/react-query";
 import { answer, api, everyItem } from "../api/client";
 import type { Role } from "../api/types";
+import { toldApart } from "./names";
 
 export const tokensQuery = queryOptions({
   queryKey: ["tokens"],
@@ -15,7 +16,8 @@ export const revokeToken = (token_id: string) =>
 
 export const usersQuery = queryOptions({
   queryKey: ["users"],
-  queryFn: () => everyItem((query) => api.GET("/v1/users", { params: { query } })),
+  queryFn: async () =>
+    toldApart(await everyItem((query) => api.GET("/v1/users", { params: { query } }))),
 });
 
 export const createUser = (name: string, role: Role, expires_at: string | null) =>

@@ -20,17 +20,19 @@ import { openSession } from "../session/api";
 import { ArtifactView } from "../thread/ArtifactView";
 import { architectureQuery, artifactsQuery, chooseImage, deriveDraft, type Written } from "./api";
 import { Diagram } from "./Diagram";
+import { type Draft, writtenOf } from "./draft";
 import { BLANK, Editor } from "./Editor";
 
 const UNWRITTEN: Written = { modules: [BLANK], network: "none" };
 
 function Sandbox({
-  architecture: { modules, network, allowed_hosts, image },
+  architecture: { modules, network, allowed_hosts, image: decided },
 }: {
   architecture: Architecture;
 }) {
   const { id, role } = useProject();
   const candidates = [...new Set(modules.flatMap((module) => module.image ?? []))];
+  const image = decided && candidates.includes(decided.image) ? decided : null;
   const choose = reaches(role, "maintainer") && candidates.length > 0 && (
     <Ask
       title="Choose the image"
@@ -51,7 +53,11 @@ function Sandbox({
     </Ask>
   );
   return (
-    <Card title="Sandbox" actions={choose}>
+    <Card
+      title="Sandbox"
+      lead="The project's own container. Each task gets a sandbox from its module's image."
+      actions={choose}
+    >
       <Facts
         of={{
           Image: image ? (
@@ -114,11 +120,12 @@ function Unwritten({ edit }: { edit: (start: Written) => void }) {
 export function ArchitecturePage() {
   const project = useProject();
   const query = useQuery(architectureQuery(project.id));
-  const [editing, edit] = useDraftOf<Written>(`${project.id} architecture`);
+  const [editing, keep] = useDraftOf<Draft>(`${project.id} architecture edits`);
   const current = query.data;
+  const edit = (start: Written) => keep({ written: writtenOf(start), from: current });
   const navigate = useNavigate();
-  const check = async ({ modules, network, allowed_hosts }: Architecture) => {
-    const architecture = { modules, network, allowed_hosts };
+  const check = async (checked: Architecture) => {
+    const architecture = writtenOf(checked);
     const { id } = await openSession(project.id, {
       title: "Check",
       check: true,
@@ -150,7 +157,7 @@ export function ArchitecturePage() {
       actions={actions}
     >
       {editing ? (
-        <Editor written={editing} edit={edit} />
+        <Editor key={editing.from?.version} draft={editing} keep={keep} inForce={current} />
       ) : (
         <>
           <Loaded query={query}>

@@ -1,12 +1,17 @@
 import { Plus, Trash2 } from "lucide-react";
 import { useState } from "react";
 import { useCommand } from "../api/cache";
+import type { Clash } from "../api/merging";
+import type { Architecture } from "../api/types";
 import { Button } from "../design/Button";
 import { Choice, TextArea, TextField } from "../design/Field";
 import { submitting } from "../design/form";
-import { Failure } from "../design/States";
+import { Overtaken } from "../design/Overtaken";
+import { Failure, Notice } from "../design/States";
+import { Facts } from "../design/Table";
 import { useProject } from "../projects/api";
 import { type WrittenModule as Module, saveArchitecture, type Written } from "./api";
+import { type Draft, mergedWith } from "./draft";
 import { Surroundings, Words } from "./Surroundings";
 
 export const BLANK = {
@@ -82,21 +87,37 @@ function ModuleFields({ module, number, change, remove }: ModuleProps) {
   );
 }
 
-type Props = { written: Written; edit: (written?: Written) => void };
+function Clashes({ of }: { of: Clash[] }) {
+  const theirs = of.map(({ place, theirs }) => [
+    place,
+    <code key={place}>{JSON.stringify(theirs) ?? "Removed"}</code>,
+  ]);
+  return (
+    <Notice tone="warn">
+      You both changed these. The draft has yours, and theirs was:
+      <Facts of={Object.fromEntries(theirs)} />
+    </Notice>
+  );
+}
 
-export function Editor({ written: { modules, network, allowed_hosts }, edit }: Props) {
+type Props = { draft: Draft; keep: (draft?: Draft) => void; inForce?: Architecture | null };
+
+export function Editor({ draft, keep, inForce }: Props) {
   const project = useProject();
-  const written = { modules, network, allowed_hosts };
+  const { written, from, clashes = [] } = draft;
+  const { modules, network, allowed_hosts } = written;
+  const edit = (written: Written) => keep({ ...draft, written });
   const setModules = (modules: Module[]) => edit({ ...written, modules });
-  const onDone = () => edit(undefined);
+  const onDone = () => keep(undefined);
   const [removals, countRemoval] = useState(0);
   const remove = (index: number) => {
     countRemoval(removals + 1);
     setModules(modules.toSpliced(index, 1));
   };
-  const saving = useCommand(() => saveArchitecture(project.id, written), {
+  const saving = useCommand(() => saveArchitecture(project.id, written, from?.version ?? 0), {
     onSuccess: onDone,
   });
+  const newer = inForce && inForce.version !== from?.version && !saving.isPending && inForce;
   return (
     <form className="stack" onSubmit={submitting(saving.mutate)}>
       {modules.map((module, index) => (
@@ -126,6 +147,8 @@ export function Editor({ written: { modules, network, allowed_hosts }, edit }: P
         checked={network === "egress"}
         onChange={({ target }) => edit({ ...written, network: target.checked ? "egress" : "none" })}
       />
+      {newer && <Overtaken version={newer.version} merge={() => keep(mergedWith(draft, newer))} />}
+      {clashes.length > 0 && <Clashes of={clashes} />}
       <Failure error={saving.error} />
       <div className="row end">
         <p className="muted small grow">Saving counts as confirming these commands.</p>

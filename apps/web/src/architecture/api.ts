@@ -24,8 +24,13 @@ export const artifactsQuery = (project_id: string) =>
 export const deriveDraft = (id: string) =>
   answer(api.GET("/v1/projects/{project_id}/architecture/draft", inProject(id)));
 
-export const saveArchitecture = (id: string, body: Written) =>
-  answer(api.PUT("/v1/projects/{project_id}/architecture", { ...inProject(id), body }));
+export const saveArchitecture = (project_id: string, body: Written, version: number) =>
+  answer(
+    api.PUT("/v1/projects/{project_id}/architecture", {
+      params: { path: { project_id }, query: { version } },
+      body,
+    }),
+  );
 
 export const chooseImage = (id: string, image: string, rationale: string) =>
   answer(

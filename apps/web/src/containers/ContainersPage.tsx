@@ -119,7 +119,13 @@ function ContainerCard({ container }: Props) {
           <h3 className="eyebrow">Observed in Docker</h3>
           {observed ? (
             <State
-              status={observed.state === "missing" ? "no_container" : observed.state}
+              status={
+                observed.paused
+                  ? "paused"
+                  : observed.state === "missing"
+                    ? "no_container"
+                    : observed.state
+              }
               image={observed.image}
               id={observed.container_id}
               network={observed.network}
@@ -130,6 +136,12 @@ function ContainerCard({ container }: Props) {
         </div>
       </div>
       {container.pull && <PullProgress pull={container.pull} />}
+      {observed?.paused && (
+        <Notice tone="warn">
+          It was paused outside Crewdock, and runs no command. Unpause it there, or stop it here and
+          start it again.
+        </Notice>
+      )}
       {differs && <Notice tone="warn">Docker and the record differ. {observed.cause}</Notice>}
       {container.failure_reason && (
         <Notice tone={status === "failed" ? "bad" : "plain"}>{container.failure_reason}</Notice>

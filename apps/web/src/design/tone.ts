@@ -10,6 +10,7 @@ const STATUSES: [Tone, string[]][] = [
     "warn",
     [
       "pending",
+      "paused",
       "awaiting_approval",
       "changes_requested",
       "needs_you",

@@ -7,6 +7,7 @@ import type { User } from "../api/types";
 export const meQuery = queryOptions({
   queryKey: ME,
   queryFn: () => answerOrNull(api.GET("/v1/me"), 401),
+  refetchInterval: ({ state }) => (state.data ? 10_000 : false),
 });
 
 export const signOnQuery = queryOptions({

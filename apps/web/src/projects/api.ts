@@ -15,6 +15,8 @@ export const projectQuery = (id: string) =>
   queryOptions({
     queryKey: ["project", id],
     queryFn: () => answer(api.GET("/v1/projects/{project_id}", inProject(id))),
+    // It holds the person's role, and settings that a colleague may change.
+    refetchInterval: 5000,
   });
 
 export const useProject = () => useOutletContext<Project>();

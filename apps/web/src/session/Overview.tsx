@@ -87,7 +87,11 @@ export function Overview({ work: { session, container, tasks, pulls } }: { work:
       <Part title="Container" none={session.route === "team" ? "Not started." : "Not needed."}>
         {container?.status && session.route === "team"
           ? [
-              <Entry key="container" to="/containers" status={container.status}>
+              <Entry
+                key="container"
+                to="/containers"
+                status={container.observed?.paused ? "paused" : container.status}
+              >
                 {container.image ?? "Container"}
               </Entry>,
             ]

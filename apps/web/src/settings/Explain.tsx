@@ -24,20 +24,25 @@ export function Explain({ draft }: { draft: Patterns }) {
   const agents = withDevAgents(useFlow(), useQuery(architectureQuery(id)).data?.modules);
   const [type, setType] = useState<ActionType>("terminal");
   const asking = useMutation({
-    mutationFn: (fields: Fields) =>
+    mutationFn: ({ fields, under }: { fields: Fields; under: Patterns }) =>
       explain(id, {
         type,
         agent: fields.optional("agent"),
         command: fields.optional("command"),
-        permissions: draft,
+        permissions: under,
       }),
   });
+  const isCurrent = JSON.stringify(asking.variables?.under) === JSON.stringify(draft);
   return (
     <Card
       title="Try an action"
       lead="See what policy would say under the patterns above, saved or not. Nothing runs."
     >
-      <form className="stack" onSubmit={submitting(asking.mutate)} onChange={asking.reset}>
+      <form
+        className="stack"
+        onSubmit={submitting((fields) => asking.mutate({ fields, under: draft }))}
+        onChange={asking.reset}
+      >
         <div className="columns">
           <SelectField label="Proposed by" name="agent">
             <option value="">You</option>
@@ -70,8 +75,8 @@ export function Explain({ draft }: { draft: Patterns }) {
           </Button>
         </div>
       </form>
-      <Failure error={asking.error} />
-      {asking.data && (
+      <Failure error={isCurrent ? asking.error : null} />
+      {asking.data && isCurrent && (
         <div className="stack tight" role="status">
           <p>
             <strong>Verdict</strong> <VerdictBadge verdict={asking.data.verdict} />

@@ -11,6 +11,7 @@ import { Notice } from "../design/States";
 import { Facts } from "../design/Table";
 import { deleteProject, importRepository, useProject } from "../projects/api";
 import { MODES } from "../projects/modes";
+import { reaches } from "../projects/roles";
 import { ROUTES } from "../start/begin";
 import { makeRunnerToken } from "./api";
 import { Grants } from "./Grants";
@@ -18,13 +19,16 @@ import { McpServers } from "./McpServers";
 import { SettingsForm } from "./SettingsForm";
 
 function Repository() {
-  const { id, mode, repository, path, imported, repository_error } = useProject();
+  const { id, role, mode, repository, path, imported, repository_error } = useProject();
   const source = repository ?? path;
   return (
     <Card
       title="Repository"
       actions={
-        !imported && <CommandButton run={() => importRepository(id)}>Import now</CommandButton>
+        !imported &&
+        reaches(role, "developer") && (
+          <CommandButton run={() => importRepository(id)}>Import now</CommandButton>
+        )
       }
     >
       <Facts
@@ -91,7 +95,7 @@ export function General() {
   return (
     <>
       <Repository />
-      {mode === "runner" && <Runner />}
+      {mode === "runner" && reaches(role, "maintainer") && <Runner />}
       <SettingsForm
         title="Work"
         lead="How a brief is taken to a branch, unless its session says otherwise."

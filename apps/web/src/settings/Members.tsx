@@ -1,5 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import { usersQuery } from "../account/api";
+import { toldApart } from "../account/names";
 import { People, RoleField } from "../account/People";
 import { Person } from "../account/Person";
 import type { Role } from "../api/types";
@@ -109,7 +110,7 @@ export function Members() {
           {(members) =>
             members.length ? (
               <People
-                people={members.map((member) => ({ ...member, id: member.user_id }))}
+                people={toldApart(members.map((member) => ({ ...member, id: member.user_id })))}
                 locked={!may}
                 setRole={(user, to) => setMember(id, user, to)}
                 remove={(user) => removeMember(id, user)}

@@ -1,5 +1,6 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { useCommand } from "../api/cache";
+import { mergeLines } from "../api/merging";
 import type { Schemas } from "../api/types";
 import { VerdictBadge } from "../approvals/Reasons";
 import { deciding } from "../approvals/why";
@@ -8,6 +9,7 @@ import { Button } from "../design/Button";
 import { useDraftOf } from "../design/drafts";
 import { TextArea } from "../design/Field";
 import { linesIn } from "../design/form";
+import { Overtaken } from "../design/Overtaken";
 import { Card } from "../design/Page";
 import { Failure, Loaded } from "../design/States";
 import { Table } from "../design/Table";
@@ -18,6 +20,8 @@ import { count } from "../text/format";
 import { Sentence } from "../text/Sentence";
 import { type Patterns, permissionsQuery, replay, savePermissions } from "./api";
 import { Explain } from "./Explain";
+
+type Edits = { from: Schemas["PermissionsVersion"] } & Partial<Record<keyof Patterns, string>>;
 
 const LISTS = [
   ["deny", "Deny", "Terminal(rm -rf *)"],
@@ -56,25 +60,31 @@ function Replayed({ result: { items, examined, more } }: { result: Schemas["Repl
 
 function Drafting({ inForce }: { inForce: Schemas["PermissionsVersion"] }) {
   const { id, role } = useProject();
-  const [edits = {}, setEdits] = useDraftOf<Partial<Record<keyof Patterns, string>>>(
-    `${id} permissions`,
-  );
-  const textOf = (list: keyof Patterns) => edits[list] ?? inForce[list].join("\n");
+  const [edits, setEdits] = useDraftOf<Edits>(`${id} permission edits`);
+  const from = edits?.from ?? inForce;
+  const textOf = (list: keyof Patterns) => edits?.[list] ?? from[list].join("\n");
   const draft = {
     deny: linesIn(textOf("deny")),
     ask: linesIn(textOf("ask")),
     allow: linesIn(textOf("allow")),
   };
-  const edited = Object.keys(edits).length > 0;
+  const edited = edits !== undefined;
   const replaying = useMutation({ mutationFn: () => replay(id, draft) });
-  const saving = useCommand(() => savePermissions(id, draft), {
+  const saving = useCommand(() => savePermissions(id, draft, from.version), {
     onSuccess: () => {
       setEdits(undefined);
       toast("Permissions saved.");
     },
   });
   const edit = (list: keyof Patterns, text: string) => {
-    setEdits({ ...edits, [list]: text });
+    setEdits({ ...edits, from, [list]: text });
+    replaying.reset();
+    saving.reset();
+  };
+  const merge = () => {
+    const both = (list: keyof Patterns) =>
+      mergeLines(from[list], draft[list], inForce[list]).join("\n");
+    setEdits({ from: inForce, deny: both("deny"), ask: both("ask"), allow: both("allow") });
     replaying.reset();
     saving.reset();
   };
@@ -109,16 +119,23 @@ function Drafting({ inForce }: { inForce: Schemas["PermissionsVersion"] }) {
             />
           ))}
         </div>
+        {from.version !== inForce.version && !saving.isPending && (
+          <Overtaken version={inForce.version} merge={merge} />
+        )}
         <Failure error={saving.error ?? replaying.error} />
         <div className="row">
-          <Button
-            look="primary"
-            disabled={!edited || !reaches(role, "maintainer")}
-            busy={saving.isPending}
-            onClick={() => saving.mutate(undefined)}
-          >
-            Save permissions
-          </Button>
+          {reaches(role, "maintainer") ? (
+            <Button
+              look="primary"
+              disabled={!edited}
+              busy={saving.isPending}
+              onClick={() => saving.mutate(undefined)}
+            >
+              Save permissions
+            </Button>
+          ) : (
+            <span className="muted small">You can try a draft. Saving takes a maintainer.</span>
+          )}
           <Button busy={replaying.isPending} onClick={() => replaying.mutate()}>
             Replay over past actions
           </Button>

@@ -9,10 +9,16 @@ export const permissionsQuery = (id: string) =>
   queryOptions({
     queryKey: ["permissions", id],
     queryFn: () => answer(api.GET("/v1/projects/{project_id}/permissions", inProject(id))),
+    refetchInterval: 10_000,
   });
 
-export const savePermissions = (id: string, body: Patterns) =>
-  answer(api.PUT("/v1/projects/{project_id}/permissions", { ...inProject(id), body }));
+export const savePermissions = (project_id: string, body: Patterns, version: number) =>
+  answer(
+    api.PUT("/v1/projects/{project_id}/permissions", {
+      params: { path: { project_id }, query: { version } },
+      body,
+    }),
+  );
 
 export const replay = (id: string, body: Patterns) =>
   answer(api.POST("/v1/projects/{project_id}/policy/replay", { ...inProject(id), body }));

@@ -1,5 +1,6 @@
 """Users and project members."""
 
+import unicodedata
 from datetime import datetime
 
 import sqlalchemy as sa
@@ -26,7 +27,20 @@ def add(tx: Tx, name: str, role: Role, by: Actor) -> UserRow:
     return user
 
 
-def create(tx: Tx, request: CreateUser, by: Actor) -> NewUser:
+async def is_taken(tx: Tx, name: str, by_others_than: str | None = None) -> bool:
+    """Names that read alike count as one, since approvals and waivers are shown by name."""
+    names = await tx.all(sa.select(UserRow.name).where(UserRow.id != by_others_than))
+    return _as_read(name) in map(_as_read, names)
+
+
+def _as_read(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+async def create(tx: Tx, request: CreateUser, by: Actor) -> NewUser:
+    await lock_installation(tx)
+    if await is_taken(tx, request.name):
+        raise Refusal("conflict", f"name: somebody is called {request.name} already.")
     user = add(tx, request.name, request.role, by)
     expires_at = tokens.expiry(request.expires_at, user)
     token = tokens.issue(tx, user.id, "api", "First token", expires_at)

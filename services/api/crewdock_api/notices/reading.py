@@ -12,6 +12,7 @@ from crewdock_api.record.transaction import Reader
 from crewdock_api.runs import views
 from crewdock_contracts.events import AgentDone, GateFinished, TaskAsked
 from crewdock_contracts.flow import Flow
+from crewdock_contracts.policy import FORGE_POSTS
 from crewdock_contracts.resources import Session
 
 _AT_ONCE = 200
@@ -29,6 +30,7 @@ _STEPS = sa.select(sa.func.count()).where(
     ActionRow.session_id == SessionRow.id,
     ActionRow.task_id.is_not(None)
     | ActionRow.status.in_(["denied", "rejected", "failed", "unknown"]),
+    ActionRow.type.not_in(FORGE_POSTS),
 )
 _SESSIONS = sa.select(SessionRow, _LAST_END.scalar_subquery(), _STEPS.scalar_subquery()).where(
     SessionRow.id.in_(_IDS)

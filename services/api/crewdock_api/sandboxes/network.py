@@ -52,6 +52,18 @@ async def conclude(tx: Tx, action: ActionRow) -> None:
         container.network = network
 
 
+@settling("container_remove")
+async def withdraw(tx: Tx, removal: ActionRow) -> None:
+    """Ends the requests for its network. A direct session's own are for its tasks, and stay."""
+    if removal.status != "executed":
+        return
+    waiting = {"project_id": tx.project.id, "type": "container_network", "status": "pending"}
+    for action in await tx.all(sa.select(ActionRow).filter_by(**waiting)):
+        session = await tx.get(SessionRow, action.session_id)
+        if not (session.route == "direct" and action.proposed_by.kind == "server"):
+            await pipeline.settle(tx, action, "failed", {"error": "The container was removed."})
+
+
 async def ask_for_network(tx: Tx, session: SessionRow) -> ActionRow:
     return await pipeline.propose(tx, Proposal(session, ChangeNetwork(), ContainerNetwork()))
 

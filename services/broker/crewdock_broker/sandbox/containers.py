@@ -105,4 +105,5 @@ def _observed(project: ProjectRef, seen: Observation) -> Observed:
         image=seen.image,
         network=seen.network,
         cause=seen.cause,
+        paused=seen.paused,
     )

@@ -106,6 +106,7 @@ class Observation:
     """Why it is not running."""
     trouble: str | None = None
     """Which of its services have stopped, with their logs."""
+    paused: bool = False
 
 
 def mark(kind: str, name: str) -> str:

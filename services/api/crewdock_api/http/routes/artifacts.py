@@ -5,6 +5,7 @@ from fastapi import Request
 from crewdock_api.artifacts import architecture, confirming, store
 from crewdock_api.http.access import Calling, needs, new_router
 from crewdock_api.http.bodies import document, takes_document
+from crewdock_api.http.versions import Seen, require_seen
 from crewdock_api.projects import repository
 from crewdock_contracts.architecture import Architecture, ImageChoice, ProjectImage
 from crewdock_contracts.queries import Draft
@@ -31,10 +32,12 @@ async def get_architecture(caller: Calling, project_id: str) -> ProjectArchitect
     "/projects/{project_id}/architecture", **needs("maintainer", **takes_document(Architecture))
 )
 async def put_architecture(
-    caller: Calling, project_id: str, request: Request
+    caller: Calling, project_id: str, request: Request, version: Seen = None
 ) -> ProjectArchitecture:
     written = await document(request, Architecture)
     async with caller.transaction() as tx:
+        newest = await store.newest(tx, project_id, "module_map")
+        require_seen(version, await architecture.version_of(tx, newest) if newest else 0)
         await confirming.write_for_project(tx, written, caller.actor)
         return await architecture.read(tx, project_id)
 

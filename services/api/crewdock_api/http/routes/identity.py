@@ -65,7 +65,7 @@ async def list_users(caller: Calling, window: Paged) -> Page[User]:
 @router.post("/users", status_code=201, **needs("owner"))
 async def create_user(caller: Calling, body: CreateUser) -> NewUser:
     async with caller.transaction() as tx:
-        return users.create(tx, body, caller.actor)
+        return await users.create(tx, body, caller.actor)
 
 
 @router.post("/users/{user_id}/reissue", status_code=201, **needs("owner"))

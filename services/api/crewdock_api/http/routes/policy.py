@@ -8,6 +8,7 @@ from fastapi import Request
 from crewdock_api.http.access import Calling, needs, new_router
 from crewdock_api.http.bodies import document, takes_document
 from crewdock_api.http.paging import Paged
+from crewdock_api.http.versions import Seen, require_seen
 from crewdock_api.policy import store, trials
 from crewdock_api.record.tables import AutonomyRow
 from crewdock_api.record.transaction import view
@@ -27,9 +28,12 @@ async def get_permissions(caller: Calling, project_id: str) -> PermissionsVersio
 @router.put(
     "/projects/{project_id}/permissions", **needs("maintainer", **takes_document(Permissions))
 )
-async def put_permissions(caller: Calling, project_id: str, request: Request) -> PermissionsVersion:
+async def put_permissions(
+    caller: Calling, project_id: str, request: Request, version: Seen = None
+) -> PermissionsVersion:
     permissions = await document(request, Permissions, "bad_permissions")
     async with caller.transaction() as tx:
+        require_seen(version, (await store.permissions_of(tx, project_id)).version)
         return await store.install(tx, permissions, caller.actor)
 
 

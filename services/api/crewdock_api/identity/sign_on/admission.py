@@ -50,7 +50,8 @@ def _add(tx: Tx, person: Person, role: Role) -> UserRow:
 
 
 async def _let_in(tx: Tx, user: UserRow, person: Person, role: Role) -> NewToken:
-    user.name = person.name
+    is_taken = await users.is_taken(tx, person.name, by_others_than=user.id)
+    user.name = f"{person.name} ({user.id[-4:]})" if is_taken else person.name
     if role != user.role and not await _is_last_owner(tx, user):
         await users.set_role(tx, user.id, role, SERVER)
     by = Actor(kind="user", id=user.id)

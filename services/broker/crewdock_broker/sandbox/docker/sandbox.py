@@ -69,7 +69,7 @@ class DockerSandbox:
         if spec.services:
             await self._services.start(spec, container, keep_running=container["State"]["Running"])
         self._shared.container_ids[self._id] = container["Id"]
-        return replace(_observation(container), state="running", cause=None)
+        return replace(_observation(container), state="running", cause=None, paused=False)
 
     async def run(self, command: Command) -> CommandResult:
         if self._id not in self._shared.container_ids:
@@ -159,6 +159,7 @@ def _observation(container: Inspected | None) -> Observation:
         fingerprint=container["Config"]["Labels"].get(FINGERPRINT),
         network=networks.is_connected(container),
         cause=None if state["Running"] else _cause(state),
+        paused=state["Paused"],
     )
 
 
