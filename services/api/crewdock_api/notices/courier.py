@@ -66,6 +66,8 @@ class Courier:
     async def _carry(self, notice: NoticeRow, address: NoticeAddressRow) -> None:
         failure = await sending.attempt(address, notice.id, notice.content)
         waits_s = RETRY_AFTER_SECONDS[notice.attempts - 1 :] if failure else ()
+        if failure and not waits_s:
+            metrics.NOTICES.labels(urls.kind_of(address.url), "given_up").inc()
         async with self._api.transaction() as tx:
             await sending.note_outcome(tx, address.id, failure)
             if waits_s:
@@ -73,8 +75,6 @@ class Courier:
                 await tx.sql.execute(later.filter_by(id=notice.id, attempts=notice.attempts))
             else:
                 await tx.sql.execute(sa.delete(NoticeRow).filter_by(id=notice.id))
-        if failure and not waits_s:
-            metrics.NOTICES.labels(urls.kind_of(address.url), "given_up").inc()
 
 
 async def _see_through(carrying: asyncio.Task[bool]) -> bool:
