@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, TypeVar
 from pydantic import BaseModel
 
 from crewdock_cli.errors import CannotContinue
+from crewdock_contracts.actions import Action
 from crewdock_contracts.resources import Project, PullRequest, SessionDetail, Task, User
 
 if TYPE_CHECKING:
@@ -58,6 +59,10 @@ def tasks_named(
         how_many = f"several {which} tasks" if found else f"no {which} task"
         raise CannotContinue(f"The session has {how_many}. See: crewdock tasks {id}")
     return found
+
+
+def task_of(api: "Api", action: Action) -> Task | None:
+    return api.find(Task, f"/tasks/{action.task_id}") if action.task_id else None
 
 
 def work_named(api: "Api", id: str) -> Task | PullRequest:

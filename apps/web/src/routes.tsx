@@ -4,12 +4,12 @@ import { AgentsPage } from "./agents/AgentsPage";
 import { InboxPage } from "./approvals/InboxPage";
 import { ArchitecturePage } from "./architecture/ArchitecturePage";
 import { ContainersPage } from "./containers/ContainersPage";
+import { lazily } from "./design/lazily";
 import { HomePage } from "./home/HomePage";
 import { LoginLink, SignedIn } from "./login/Login";
 import { NewProjectPage } from "./projects/NewProjectPage";
 import { ProjectFrame } from "./projects/ProjectFrame";
 import { ProjectsPage } from "./projects/ProjectsPage";
-import { PullRequestPage } from "./pulls/PullRequestPage";
 import { PullRequestsPage } from "./pulls/PullRequestsPage";
 import { SessionPage } from "./session/SessionPage";
 import { SessionLink, SessionsPage } from "./session/SessionsPage";
@@ -24,6 +24,10 @@ import { Crashed, NotFound } from "./shell/Lost";
 import { Shell } from "./shell/Shell";
 import { StatusPage } from "./status/StatusPage";
 import { TasksPage } from "./tasks/TasksPage";
+
+const PullRequestPage = lazily(
+  async () => (await import("./pulls/PullRequestPage")).PullRequestPage,
+);
 
 const settings = [
   { index: true, Component: General },

@@ -65,4 +65,5 @@ Command = Annotated[
     str, Field(min_length=1), at_most(COMMAND_BYTES, "a command line"), AfterValidator(_without_nul)
 ]
 FilePath = Annotated[str, Field(min_length=1, max_length=4096), AfterValidator(_without_nul)]
+CommitId = Annotated[str, Field(pattern=r"^[0-9a-f]{7,64}$")]
 Title = Annotated[str, Field(min_length=1, max_length=200)]

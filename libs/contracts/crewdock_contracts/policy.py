@@ -77,6 +77,14 @@ class Permissions(Input):
     deny: list[str] = []
 
 
+class AllowRule(Message):
+    """What "Always allow" adds to a project's permissions."""
+
+    pattern: str
+    covers: str
+    """What then needs no approval, such as "every merge into this branch"."""
+
+
 class AutonomyRule(Input):
     agent: str
     action_type: ActionType | Literal["*"]

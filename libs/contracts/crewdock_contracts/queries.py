@@ -65,11 +65,25 @@ class Text(Message):
     text: str
 
 
+class DiffPart(Message):
+    """How much of a diff is wanted."""
+
+    path: str | None = None
+    """Only this file, which then has the room of a whole diff."""
+    context_lines: int = 3
+
+
+WHOLE_DIFF = DiffPart()
+
+
 class Compare(About):
     base: str
     commit: str
     checkout: Id | None = added(None)
     """Its files as they are now take the commit's place."""
+    exact: bool = added(False)
+    """With `base` itself, not with the last commit that the two share."""
+    part: DiffPart = added(WHOLE_DIFF)
 
 
 class FileDiff(Message):
@@ -81,6 +95,10 @@ class FileDiff(Message):
     patch: str
     """Unified hunks. Empty for a binary file."""
     truncated: bool = False
+    notes: list[str] = added([])
+    """Sentences on what the hunks do not show: a mode, binary content, line endings."""
+    version: str | None = added(None)
+    """The same in two diffs if they end with the same content and mode."""
 
 
 class Diff(Message):

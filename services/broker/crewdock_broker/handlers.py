@@ -108,10 +108,13 @@ async def serve(
         folders = folders_of(asked.site)
         if checkout := asked.checkout:
             so_far = exclusively(
-                folders, lambda s: diff_so_far(s, checkout, asked.base, asked.commit)
+                folders, lambda s: diff_so_far(s, checkout, asked.base, asked.commit, asked.part)
             )
             return await _refusing("conflict", so_far)
-        return await _reading(folders, lambda store: Change(store, asked.base, asked.commit).diff())
+        return await _reading(
+            folders,
+            lambda s: Change(s, asked.base, asked.commit, exact=asked.exact).diff(asked.part),
+        )
 
     async def derive(asked: queries.AboutCommit) -> queries.Draft:
         return await _reading(folders_of(asked.site), lambda store: _draft(store, asked.commit))

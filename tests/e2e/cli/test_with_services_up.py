@@ -139,7 +139,7 @@ async def test_a_person_answers_rejects_and_always_allows_in_a_terminal(
         await run.answer(rf"(?s){question}.*?\[q\]uit\?", "y")
     await run.answer(r"(?s)\| rm greeting # \\x1b\[2K\[red\].*?\[q\]uit\?", "r")
     await run.answer("The agent is told:", "That file is needed")
-    await run.answer(r"(?s)\| cat greeting.*?\[q\]uit\?", "a")
+    await run.answer(r"(?s)For the task: .*?ExactCommand\(cat greeting\).*?\[q\]uit\?", "a")
 
     assert (await run.ended()).code == 0
     assert model.requests_of("architect")[1].last_user_text == "French"

@@ -10,7 +10,7 @@ from tests.support.model import Call
 from tests.support.work import FILES, infra_files, pull_request
 
 
-async def test_always_allow_writes_a_rule_and_is_not_offered_under_a_ceiling(crew, tab):
+async def test_always_allow_shows_its_rule_and_is_not_offered_under_a_ceiling(crew, tab):
     session = await crew.session()
     await session.propose("terminal", command="git push origin main")
     await session.propose("terminal", command="npm test")
@@ -18,13 +18,16 @@ async def test_always_allow_writes_a_rule_and_is_not_offered_under_a_ceiling(cre
     cards = tab.card("Approval: Run a command")
     push = cards.filter(has_text="git push origin main")
     await expect(push).to_contain_text("always needs a person")
-    await expect(tab.button("Always allow", push)).to_have_count(0)
+    await expect(tab.button("Always allow…", push)).to_have_count(0)
     await tab.inspect("approvals-commands")
 
-    await tab.button("Always allow", cards.filter(has_text="npm test")).click()
+    await tab.button("Always allow…", cards.filter(has_text="npm test")).click()
+    await expect(tab.page.get_by_role("dialog")).to_contain_text("ExactCommand(npm test)")
+    await tab.inspect("approvals-rule")
+    await tab.button("Approve and add the rule").click()
 
     await session.until("action.approved")
-    assert (await session.project.get("/permissions"))["allow"] == ["Terminal(npm test)"]
+    assert (await session.project.get("/permissions"))["allow"] == ["ExactCommand(npm test)"]
 
 
 async def test_manual_shows_the_rules_that_outlive_it_and_changes_them_in_a_click(crew, tab):

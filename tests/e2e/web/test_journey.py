@@ -92,6 +92,7 @@ async def reject_the_first_plan(tab, model):
     )
     await tab.button("Accept handoff").click()
     await expect(tab.card("Approval: Carry out a plan")).to_contain_text("Rewrite it all")
+    await expect(tab.button("Always allow…")).to_have_count(0)
     await tab.button("Reject…").click()
     await tab.field("Reason").fill("Too big. One task for each module.")
     await tab.button("Reject").click()

@@ -55,7 +55,7 @@ async def test_file_names_and_command_output_stay_text(crew, tab):
     await tab.inspect("session-output")
 
     await tab.page.get_by_role("link", name="Review the pull request").click()
-    await expect(tab.card("Changes").locator("summary")).to_contain_text(FILE_NAME)
+    await expect(tab.card("Changes").locator(".file-head")).to_contain_text(FILE_NAME)
     await expect(tab.card("Changes")).to_contain_text(MARKUP)
     await tab.text("Description").click()
     await tab.card("Evidence").get_by_text("Tests").first.click()

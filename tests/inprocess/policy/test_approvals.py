@@ -45,17 +45,31 @@ async def test_a_decision_needs_the_actions_own_minimum_role(crew):
 
 async def test_always_allow_writes_the_narrowest_rule_and_never_lifts_a_ceiling(crew):
     session = await crew.session()
-    await session.approve(await session.propose("terminal", command="npm test"), always=True)
+    first = await session.propose("terminal", command="rm -rf build")
+    shown = ok(await crew.http.get(f"/actions/{first['id']}/allow-rule"))
+    await session.approve(first, always=True)
     push = await session.propose("terminal", command="git push")
 
     refused = await crew.http.post(f"/actions/{push['id']}/approve", json={"always": True})
 
     assert refusal(refused) == (409, "not_allowable")
-    assert (await session.project.get("/permissions"))["allow"] == ["Terminal(npm test)"]
-    for command, verdict in [("npm test", "auto_approve"), ("npm i", "require_approval")]:
-        action = await session.propose("terminal", command=command)
+    assert (await session.project.get("/permissions"))["allow"] == [shown["pattern"]]
+    for more, verdict in [("", "auto_approve"), (" util", "require_approval")]:
+        action = await session.propose("terminal", command=f"rm -rf build{more}")
         assert action["reasons"][-1]["verdict"] == verdict
     assert ok(await crew.http.get(f"/actions/{push['id']}"))["status"] == "pending"
+
+
+async def test_a_plan_cannot_be_allowed_for_good(crew):
+    session = await ready(crew)
+    task = {"title": "Add a", "module": "app", "description": "Add a"}
+    plan = await session.propose("propose_execution_plan", tasks=[task])
+
+    shown = await crew.http.get(f"/actions/{plan['id']}/allow-rule")
+    refused = await crew.http.post(f"/actions/{plan['id']}/approve", json={"always": True})
+
+    assert refusal(shown) == refusal(refused) == (409, "not_allowable")
+    assert (await session.project.get("/permissions"))["allow"] == []
 
 
 async def test_an_agent_acts_with_the_role_that_the_sessions_opener_has_now(crew):

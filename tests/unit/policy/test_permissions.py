@@ -4,7 +4,7 @@ from crewdock_api.policy.rules.permissions import (
     BadPermissions,
     NotAllowable,
     check_permissions,
-    narrowest_rules,
+    narrowest_rule,
 )
 from crewdock_contracts.policy import Permissions
 from tests.unit.policy.judging import ASK, AUTO, DENY, situation, supervised, unattended, verdict
@@ -101,18 +101,47 @@ def test_a_branch_glob_matches_the_target_of_a_merge():
 
 
 @pytest.mark.parametrize(
-    ("proposal", "rules"),
+    ("proposal", "rule"),
     [
-        (situation(command="cd a && npm test; cd a"), ["Terminal(cd a)", "Terminal(npm test)"]),
-        (situation(command="grep 'a b*' f > out"), ["Terminal(grep 'a b*' f)"]),
-        (situation("write_file", path="./app/[id].tsx"), ["WriteFile(app/[[]id].tsx)"]),
-        (situation("git_merge", branch="next"), ["GitMerge(next)"]),
-        (situation("open_infra_pr"), ["OpenInfraPr()"]),
+        (situation(command="cd a && npm test; cd a\n"), "ExactCommand(cd a && npm test; cd a)"),
+        (situation(command="grep 'a) b*' f > out"), "ExactCommand(grep 'a) b*' f > out)"),
+        (situation("write_file", path="./app/[id].tsx"), "WriteFile(app/[[]id].tsx)"),
+        (situation("git_merge", branch="next"), "GitMerge(next)"),
+        (situation("open_infra_pr"), "OpenInfraPr()"),
     ],
 )
-def test_always_allow_writes_the_narrowest_rules(proposal, rules):
-    assert narrowest_rules(proposal) == rules
-    assert verdict(proposal, allow=rules) == AUTO
+def test_always_allow_writes_the_narrowest_rule(proposal, rule):
+    assert narrowest_rule(proposal).pattern == rule
+    assert verdict(proposal, allow=[rule]) == AUTO
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        "cd tmp && rm -rf build util",
+        "cd tmp && rm -rf build > main.py",
+        "cd tmp && rm -rf build; cd tmp",
+        "cd tmp && rm -rf build\u00a0",
+        "rm -rf build",
+        "ls",
+    ],
+)
+def test_an_exact_command_covers_no_other_line(other):
+    assert verdict(situation(command=other), allow=["ExactCommand(cd tmp && rm -rf build)"]) == ASK
+
+
+def test_an_exact_command_lifts_no_other_rule_and_no_ceiling():
+    assert verdict(situation(command="ls"), allow=["ExactCommand(ls)"], ask=["Terminal(ls)"]) == ASK
+    assert verdict(situation(command="git push"), allow=["ExactCommand(git push)"]) == ASK
+
+
+@pytest.mark.parametrize(
+    ("lists", "cause"),
+    [({"deny": ["ExactCommand(ls)"]}, "use Terminal"), ({"allow": ["ExactCommand()"]}, "whole")],
+)
+def test_an_exact_command_that_would_mislead_is_refused(lists, cause):
+    with pytest.raises(BadPermissions, match=cause):
+        check_permissions(Permissions(**lists))
 
 
 @pytest.mark.parametrize(
@@ -124,9 +153,11 @@ def test_always_allow_writes_the_narrowest_rules(proposal, rules):
         (situation(command="ls > ../out"), "outside the workspace"),
         (situation(command="rm -rf $DIR"), "computed argument"),
         (situation(command=""), "no command"),
+        (situation(command="ls\nls"), "one line"),
+        (situation("propose_execution_plan"), "every later plan"),
         (situation("write_file", path="../out"), "not inside the checkout"),
     ],
 )
 def test_always_allow_is_refused_with_the_reason(proposal, cause):
     with pytest.raises(NotAllowable, match=cause):
-        narrowest_rules(proposal)
+        narrowest_rule(proposal)

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from crewdock_api.policy.rules.decide import decide, minimum_role
 from crewdock_api.policy.rules.patterns import name_of
-from crewdock_api.policy.rules.permissions import NotAllowable, narrowest_rules
+from crewdock_api.policy.rules.permissions import NotAllowable, narrowest_rule
 from crewdock_contracts.policy import ACTION_TYPES, ROLES, Permissions, reaches
 from tests.unit.policy.judging import ASK, AUTO, DENY, situation, supervised, unattended
 
@@ -96,4 +96,6 @@ SCRAPS = [*"'\"`$(){}[]<>|&;#\\\n *=!é\0", "ls ", "sh -c ", "env ", "<<E\n", "\
 def test_any_text_gets_a_verdict_and_always_allow_covers_it_or_refuses(line):
     assert unattended(line) in (AUTO, ASK)
     with suppress(NotAllowable):
-        assert supervised(line, allow=narrowest_rules(situation(command=line))) == AUTO
+        rules = [narrowest_rule(situation(command=line)).pattern]
+        assert supervised(line, allow=rules) == AUTO
+        assert supervised(f"{line} more", allow=rules) == ASK

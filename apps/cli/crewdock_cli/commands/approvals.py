@@ -5,10 +5,11 @@ from typing import Annotated, Literal
 import typer
 
 from crewdock_cli.connection import connect
-from crewdock_cli.names import project_named
+from crewdock_cli.names import project_named, task_of
 from crewdock_cli.terminal import say, warn
-from crewdock_cli.watch.proposals import show_action, show_reasons, what_will_run
+from crewdock_cli.watch.proposals import show_action, show_reasons, show_rule, what_will_run
 from crewdock_contracts.actions import Action
+from crewdock_contracts.policy import AllowRule
 from crewdock_contracts.requests import Approve, Decide
 
 ActionId = Annotated[str, typer.Argument(metavar="ACTION", help="Its id, from `approvals`.")]
@@ -16,10 +17,11 @@ ActionId = Annotated[str, typer.Argument(metavar="ACTION", help="Its id, from `a
 
 def approvals() -> None:
     """Show what each pending action will run, and why it waits."""
-    pending = connect().all(Action, "/actions", status="pending")
+    api = connect()
+    pending = api.all(Action, "/actions", status="pending")
     say(f"Pending actions: {len(pending)}" if pending else "Nothing is waiting for a decision.")
     for action in pending:
-        show_action(action)
+        show_action(action, task_of(api, action))
         show_reasons(action)
 
 
@@ -33,6 +35,8 @@ def approve(
     from crewdock_cli.client import segment
 
     api = connect()
+    if always:
+        show_rule(api.get(AllowRule, f"/actions/{segment(action)}/allow-rule"), "The new rule:")
     approved = api.post(Action, f"/actions/{segment(action)}/approve", Approve(always=always))
     say((f"Approved {approved.type}{', now and from now on' if always else ''}:", "bold"))
     for line in what_will_run(approved):

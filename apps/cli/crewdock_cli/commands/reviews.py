@@ -46,10 +46,15 @@ def fetch(session: SessionId) -> None:
     say(("Branch: ", "bold"), found.branch, f" at {(found.commit or '')[:12]}")
 
 
-def diff(work: WorkId, as_json: AsJson = False) -> None:
+def diff(
+    work: WorkId,
+    path: Annotated[str | None, typer.Option(help="Only this file, with more room.")] = None,
+    as_json: AsJson = False,
+) -> None:
     """Show what has changed, also while an agent is at work."""
     with services() as up:
-        found = up.api.get(Diff, f"{_path(work_named(up.api, work))}/diff")
+        only = {"path": path} if path else {}
+        found = up.api.get(Diff, f"{_path(work_named(up.api, work))}/diff", **only)
     if as_json:
         print_json(found)
     elif not found.files:
@@ -136,7 +141,9 @@ def _path(work: Task | PullRequest) -> str:
 def _show(file: FileDiff) -> None:
     name = f"{file.old_path} -> {file.path}" if file.old_path else file.path
     say((f"{name} ({file.status}, +{file.additions} -{file.deletions})", "bold"))
-    for line in file.patch.removesuffix("\n").split("\n"):
+    for note in file.notes:
+        say((note, "yellow"))
+    for line in file.patch.split("\n")[:-1]:
         say((line, _STYLES.get(line[:1], "")))
     if file.truncated:
-        say(("The rest of this file's changes is left out.", "yellow"))
+        say(("The rest of this file's changes is left out. --path shows 4 MiB.", "yellow"))

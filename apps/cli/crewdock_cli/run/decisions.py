@@ -2,12 +2,14 @@
 
 from crewdock_cli.client import Api
 from crewdock_cli.errors import CannotContinue
+from crewdock_cli.names import task_of
 from crewdock_cli.run.job import Job
 from crewdock_cli.terminal import ask, choose, has_person, say
-from crewdock_cli.watch.proposals import show_action, show_proposal, show_reasons
+from crewdock_cli.watch.proposals import show_action, show_proposal, show_reasons, show_rule
 from crewdock_contracts import flow
 from crewdock_contracts.actions import Action
-from crewdock_contracts.policy import meets_ask_rule, meets_ceiling
+from crewdock_contracts.errors import Refusal
+from crewdock_contracts.policy import AllowRule, meets_ask_rule, meets_ceiling
 from crewdock_contracts.requests import (
     Approve,
     ConfirmArchitecture,
@@ -77,18 +79,27 @@ class Decisions:
                 raise Unfinished(why)
 
     def _decide(self, action: Action) -> None:
-        show_action(action)
+        show_action(action, task_of(self._api, action))
         show_reasons(action)
         require_person(f"approve {action.type}?", _remedy(action))
+        if rule := self._rule_for(action):
+            show_rule(rule, "Always allow would add the rule:")
         say(("Approve it?", "bold yellow"))
-        only_once = meets_ceiling(action.reasons) or action.type == "propose_execution_plan"
-        choice = _quit_on(choose("yes", "reject", *([] if only_once else ["always allow"]), "quit"))
+        choice = _quit_on(choose("yes", "reject", *(["always allow"] if rule else []), "quit"))
         if choice == "reject":
             reason = ask("Why? The agent is told:")
             self._api.send("POST", f"/actions/{action.id}/reject", Decide(reason=reason or None))
         else:
             always = choice == "always allow"
             self._api.send("POST", f"/actions/{action.id}/approve", Approve(always=always))
+
+    def _rule_for(self, action: Action) -> AllowRule | None:
+        try:
+            return self._api.get(AllowRule, f"/actions/{action.id}/allow-rule")
+        except Refusal as refusal:
+            if refusal.code != "not_allowable":
+                raise
+            return None
 
     def _accept(self, need: Need) -> None:
         question = f"Hand over to the {flow.title(need.agent or '')}?"

@@ -131,7 +131,7 @@ def _of_work(payload: Payload | None) -> Line | None:
             return Line(f"Waived the gates: {reason}", "yellow")
         case events.PullRequestChanged(kind=kind, status=status, title=title, detail=detail):
             state = f"{kind.capitalize()} pull request {status.replace('_', ' ')}"
-            style = {"open": _GOOD, "blocked": _BAD}.get(status, _ASIDE)
+            style = {"open": _BAD if detail else _GOOD, "blocked": _BAD}.get(status, _ASIDE)
             return Line(f"{state}: {one_line(title)}{_because(detail)}", style)
     return None
 

@@ -6,6 +6,8 @@ from typing import Any
 from crewdock_cli.terminal import one_line, quoted, say
 from crewdock_contracts.actions import Action, ExecutionPlan, OpenInfraPr
 from crewdock_contracts.architecture import Architecture, Module
+from crewdock_contracts.policy import AllowRule
+from crewdock_contracts.resources import Task
 from crewdock_contracts.runs import ArchitectureOrigin, SessionArchitecture
 
 NETWORK_WARNING = "The internet, this host and its LAN become reachable from the sandbox."
@@ -19,12 +21,19 @@ _ORIGINS: dict[ArchitectureOrigin, str] = {
 }
 
 
-def show_action(action: Action) -> None:
+def show_action(action: Action, task: Task | None = None) -> None:
     who = action.proposed_by.id if action.proposed_by.kind != "user" else "a person"
     say()
     say((f"{action.type}, proposed by {who}", "bold yellow"), (f"  {action.id}", "dim"))
+    if task:
+        say(f"For the task: {one_line(task.title)}")
     for line in what_will_run(action):
         say(line)
+
+
+def show_rule(rule: AllowRule, lead: str) -> None:
+    say((f"{lead} ", "bold"), rule.pattern)
+    say((f"It covers {rule.covers}, anywhere in the project.", "dim"))
 
 
 def show_reasons(action: Action) -> None:

@@ -1,6 +1,8 @@
 import "./approvals.css";
+import { useQuery } from "@tanstack/react-query";
 import { Check, Hand } from "lucide-react";
 import type { ReactNode } from "react";
+import { Link } from "react-router";
 import { Person } from "../account/Person";
 import { useTitles } from "../agents/flow";
 import { cache } from "../api/cache";
@@ -14,11 +16,13 @@ import { Time } from "../design/Time";
 import { toast } from "../design/Toasts";
 import { useRoleIn } from "../projects/names";
 import { reaches } from "../projects/roles";
+import { taskQuery } from "../tasks/api";
 import { Sentence } from "../text/Sentence";
+import { AlwaysAllow } from "./AlwaysAllow";
 import { approve, outcomeOf, reject } from "./api";
 import { Proposal } from "./Proposal";
 import { Reasons } from "./Reasons";
-import { deciding, underCeiling } from "./why";
+import { deciding, needsAPersonEachTime } from "./why";
 import { ACTION_NAMES } from "./words";
 
 /** The card goes as soon as it is approved, so a failure afterwards has to be said elsewhere. */
@@ -58,16 +62,22 @@ function Decide({ action }: { action: Action }) {
           hint="Optional. An agent that proposed this reads it, so say what to do instead."
         />
       </Ask>
-      {reaches(role, "maintainer") && !underCeiling(action.reasons) && (
-        <CommandButton
-          look="quiet"
-          title="Approves, and adds the narrowest rule that covers this to the project's permissions"
-          run={() => approveAndWatch(action, true)}
-        >
-          Always allow
-        </CommandButton>
+      {reaches(role, "maintainer") && !needsAPersonEachTime(action) && (
+        <AlwaysAllow actionId={action.id} run={() => approveAndWatch(action, true)} />
       )}
     </div>
+  );
+}
+
+function ForTask({ action: { project_id, session_id }, id }: { action: Action; id: string }) {
+  const title = useQuery(taskQuery(id)).data?.title;
+  return (
+    <p>
+      <span className="muted">For the task</span>{" "}
+      <Link to={`/projects/${project_id}/tasks?session=${session_id}&task=${id}`}>
+        {title ?? id}
+      </Link>
+    </p>
   );
 }
 
@@ -90,6 +100,7 @@ export function ApprovalCard({ action, where }: { action: Action; where?: ReactN
         <Time at={action.created_at} />
       </div>
       <div className="stack tight">
+        {action.task_id && <ForTask action={action} id={action.task_id} />}
         <Proposal action={action} />
       </div>
       <Fold

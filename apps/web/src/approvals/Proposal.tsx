@@ -1,10 +1,11 @@
-import { useQuery } from "@tanstack/react-query";
+import { useCallback } from "react";
 import type { Action } from "../api/types";
 import { Badge } from "../design/Badge";
 import { Fold } from "../design/Fold";
-import { Loaded, Notice } from "../design/States";
+import { Notice } from "../design/States";
 import { Facts } from "../design/Table";
-import { DiffView } from "../pulls/DiffView";
+import { LazyDiff } from "../diff";
+import type { Part } from "../diff/types";
 import { Code } from "../text/Code";
 import { revealed, shortCommit } from "../text/format";
 import { languageOf } from "../text/highlight";
@@ -89,6 +90,7 @@ function StartView({ start: { image, rationale, resources } }: { start: Start })
 
 function Change({ action: { id, payload } }: { action: Action }) {
   const branch = payload.into ? "Into" : "Branch";
+  const source = useCallback((part?: Part) => actionDiffQuery(id, part), [id]);
   return (
     <>
       <Facts
@@ -103,7 +105,9 @@ function Change({ action: { id, payload } }: { action: Action }) {
           <Markdown text={String(payload.body)} />
         </Fold>
       ) : null}
-      <Loaded query={useQuery(actionDiffQuery(id))}>{(diff) => <DiffView diff={diff} />}</Loaded>
+      <div className="proposed-change">
+        <LazyDiff source={source} />
+      </div>
     </>
   );
 }

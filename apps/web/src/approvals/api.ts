@@ -1,5 +1,6 @@
 import { queryOptions } from "@tanstack/react-query";
 import { answer, api, everyItem } from "../api/client";
+import type { DiffQuery, Part } from "../diff/types";
 
 const onAction = (action_id: string) => ({ params: { path: { action_id } } });
 
@@ -21,11 +22,17 @@ export const actionQuery = (id: string) =>
     queryFn: () => answer(api.GET("/v1/actions/{action_id}", onAction(id))),
   });
 
-export const actionDiffQuery = (id: string) =>
+export const actionDiffQuery = (action_id: string, query?: Part): DiffQuery => ({
+  queryKey: ["diff", action_id, query],
+  queryFn: () =>
+    answer(api.GET("/v1/actions/{action_id}/diff", { params: { path: { action_id }, query } })),
+  staleTime: "static",
+});
+
+export const allowRuleQuery = (id: string) =>
   queryOptions({
-    queryKey: ["diff", id],
-    queryFn: () => answer(api.GET("/v1/actions/{action_id}/diff", onAction(id))),
-    staleTime: "static",
+    queryKey: ["allow-rule", id],
+    queryFn: () => answer(api.GET("/v1/actions/{action_id}/allow-rule", onAction(id))),
   });
 
 export const approve = (id: string, always = false) =>

@@ -7,6 +7,7 @@ export function deciding(reasons: Reasons) {
   return reasons.findLast(({ applies }) => applies);
 }
 
-export function underCeiling(reasons: Reasons): boolean {
-  return deciding(reasons)?.stage === "ceilings";
+/** No rule can stand in for this decision. */
+export function needsAPersonEachTime({ type, reasons }: Action): boolean {
+  return type === "propose_execution_plan" || deciding(reasons)?.stage === "ceilings";
 }

@@ -1,3 +1,4 @@
+import "./pulls.css";
 import type { ComponentProps } from "react";
 import { Person } from "../account/Person";
 import type { Evidence, GateReport } from "../api/types";
@@ -167,10 +168,17 @@ export function EvidenceView({ evidence }: { evidence: Evidence }) {
   );
 }
 
-export function Waive({ run }: { run: (reason: string) => Promise<unknown> }) {
+export function Waive({
+  about,
+  run,
+}: {
+  about: string;
+  run: (reason: string) => Promise<unknown>;
+}) {
   return (
     <Ask
       title="Waive the gate"
+      about={about}
       submit="Waive"
       danger
       run={(fields) => run(fields.text("reason"))}

@@ -1,6 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import { ExternalLink } from "lucide-react";
-import { useState } from "react";
+import { useCallback, useMemo, useState } from "react";
 import { useParams } from "react-router";
 import type { PullRequest } from "../api/types";
 import { StatusBadge } from "../design/Badge";
@@ -11,13 +11,14 @@ import { Fold } from "../design/Fold";
 import { Card, Page } from "../design/Page";
 import { Loaded, Notice } from "../design/States";
 import { toneOf } from "../design/tone";
+import { DiffView } from "../diff/DiffView";
+import type { Commenting, Part, Place } from "../diff/types";
 import { useProject } from "../projects/api";
 import { reaches } from "../projects/roles";
 import { shortCommit } from "../text/format";
 import { isWebLink, Markdown } from "../text/Markdown";
 import { addComment, pullDiffQuery, pullRequestQuery, waivePullRequest } from "./api";
 import { COMMENT_HINT, Comments } from "./Comments";
-import { DiffView, type Place } from "./DiffView";
 import { EvidenceView, Waive } from "./EvidenceView";
 import { Merge } from "./Merge";
 
@@ -25,24 +26,29 @@ type Props = { pull: PullRequest };
 
 function Changes({ pull }: Props) {
   const [place, setPlace] = useState<Place>();
+  const { id, commit } = pull;
+  const source = useCallback((part?: Part) => pullDiffQuery(id, { commit, ...part }), [id, commit]);
+  const commenting = useMemo((): Commenting => ({ sides: ["new"], at: setPlace }), []);
   return (
-    <Card title="Changes">
-      <Loaded query={useQuery(pullDiffQuery(pull))}>
-        {(diff) => (
-          <DiffView diff={diff} onComment={pull.status === "merged" ? undefined : setPlace} />
-        )}
-      </Loaded>
+    <section aria-label="Changes">
+      <DiffView
+        source={source}
+        reviewOf={id}
+        commenting={pull.status === "merged" ? undefined : commenting}
+      />
       {place && (
         <FormDialog
           title={`${place.path}, line ${place.line}`}
           submit="Request changes"
           onClose={() => setPlace(undefined)}
-          run={(fields) => addComment(pull.id, { ...place, text: fields.text("text") })}
+          run={(fields) =>
+            addComment(pull.id, { path: place.path, line: place.line, text: fields.text("text") })
+          }
         >
           <TextArea label="Comment" name="text" required autoFocus hint={COMMENT_HINT} />
         </FormDialog>
       )}
-    </Card>
+    </section>
   );
 }
 
@@ -58,7 +64,7 @@ function Controls({ pull }: Props) {
       {may &&
         pull.status !== "merged" &&
         (pull.status === "blocked" || pull.evidence.verdict === "failed") && (
-          <Waive run={(reason) => waivePullRequest(pull.id, reason)} />
+          <Waive about={pull.id} run={(reason) => waivePullRequest(pull.id, reason)} />
         )}
       {may && pull.status !== "merged" && <Merge pull={pull} />}
     </>
@@ -97,7 +103,6 @@ function PullRequestView({ pull }: Props) {
               <Markdown text={pull.body} />
             </Fold>
           )}
-          <Changes pull={pull} />
           <Comments pull={pull} />
           <Card title="Get the branch" lead="Git asks for a password: give it an API token.">
             <Copyable
@@ -107,6 +112,7 @@ function PullRequestView({ pull }: Props) {
           </Card>
         </div>
       </div>
+      <Changes pull={pull} />
     </Page>
   );
 }

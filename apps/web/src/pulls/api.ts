@@ -1,6 +1,7 @@
 import { queryOptions } from "@tanstack/react-query";
 import { answer, api, everyItem } from "../api/client";
 import type { Bodies, PullRequest } from "../api/types";
+import type { DiffQuery, Part } from "../diff/types";
 
 const onPull = (pull_request_id: string) => ({ params: { path: { pull_request_id } } });
 
@@ -25,12 +26,20 @@ export const pullRequestQuery = (id: string) =>
     refetchInterval: 2000,
   });
 
-export const pullDiffQuery = ({ id, commit }: PullRequest) =>
-  queryOptions({
-    queryKey: ["diff", id, commit],
-    queryFn: () => answer(api.GET("/v1/pull-requests/{pull_request_id}/diff", onPull(id))),
-    staleTime: "static",
-  });
+/** What `commit` changes: since the pull request's base, or since one of its earlier commits. */
+export const pullDiffQuery = (
+  pull_request_id: string,
+  query: { commit: string; since?: string } & Partial<Part>,
+): DiffQuery => ({
+  queryKey: ["diff", pull_request_id, query],
+  queryFn: () =>
+    answer(
+      api.GET("/v1/pull-requests/{pull_request_id}/diff", {
+        params: { path: { pull_request_id }, query },
+      }),
+    ),
+  staleTime: "static",
+});
 
 export const addComment = (id: string, body: Bodies["AddComment"]) =>
   answer(api.POST("/v1/pull-requests/{pull_request_id}/comments", { ...onPull(id), body }));

@@ -1,6 +1,7 @@
-import { queryOptions } from "@tanstack/react-query";
+import { keepPreviousData, queryOptions } from "@tanstack/react-query";
 import { answer, api, everyItem } from "../api/client";
 import type { Task } from "../api/types";
+import type { DiffQuery, Part } from "../diff/types";
 
 const onTask = (task_id: string) => ({ params: { path: { task_id } } });
 
@@ -14,12 +15,22 @@ export const tasksQuery = (session_id: string) =>
     refetchInterval: 3000,
   });
 
-export const taskDiffQuery = ({ id, commit, status }: Task) =>
+export const taskQuery = (id: string) =>
   queryOptions({
-    queryKey: ["diff", id, commit, status],
-    queryFn: () => answer(api.GET("/v1/tasks/{task_id}/diff", onTask(id))),
-    refetchInterval: status === "working" && 3000,
+    queryKey: ["task", id],
+    queryFn: () => answer(api.GET("/v1/tasks/{task_id}", onTask(id))),
   });
+
+export const taskDiffQuery = (
+  { id, commit, status }: Pick<Task, "id" | "commit" | "status">,
+  query?: Part,
+): DiffQuery => ({
+  queryKey: ["diff", id, commit, status, query],
+  queryFn: () =>
+    answer(api.GET("/v1/tasks/{task_id}/diff", { params: { path: { task_id: id }, query } })),
+  refetchInterval: status === "working" && 3000,
+  placeholderData: keepPreviousData,
+});
 
 export const tellTask = (id: string, text: string) =>
   answer(api.POST("/v1/tasks/{task_id}/messages", { ...onTask(id), body: { text } }));

@@ -1,15 +1,18 @@
 import "./text.css";
-import { memo } from "react";
+import { memo, Suspense } from "react";
 import { revealed } from "./format";
-import { highlight } from "./highlight";
+import { Highlighted } from "./highlight";
 
 type Props = { text: string; language?: string; whole?: boolean };
 
 /** `whole` never scrolls: the end of a command must not hide below a fold of blank lines. */
 export const Code = memo(function Code({ text, language, whole }: Props) {
+  const code = revealed(text);
   return (
     <pre className={whole ? "code" : "code capped"} tabIndex={whole ? undefined : 0}>
-      {highlight(revealed(text), language)}
+      <Suspense fallback={code}>
+        {language ? <Highlighted code={code} language={language} /> : code}
+      </Suspense>
     </pre>
   );
 });

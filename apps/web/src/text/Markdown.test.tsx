@@ -1,4 +1,5 @@
 import { renderToStaticMarkup } from "react-dom/server";
+import { prerender } from "react-dom/static";
 import { expect, test } from "vitest";
 import { revealed } from "./format";
 import { Markdown } from "./Markdown";
@@ -26,8 +27,10 @@ test("an image is never loaded", () => {
   expect(html("![x](https://example.com/x.png)")).toContain("![x](https://example.com/x.png)");
 });
 
-test("fenced code is highlighted", () => {
-  expect(html("```python\ndef f(): pass\n```")).toContain('<span class="hljs-keyword">def</span>');
+test("fenced code is highlighted once the grammars have come", async () => {
+  const { prelude } = await prerender(<Markdown text={"```python\ndef f(): pass\n```"} />);
+
+  expect(await new Response(prelude).text()).toContain('<span class="hljs-keyword">def</span>');
 });
 
 test("characters that could disguise a command are spelt out", () => {

@@ -1,4 +1,4 @@
-"""Every list is read a page at a time."""
+"""Every list is read a page at a time, and a diff can be read a file at a time."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,7 +8,8 @@ import sqlalchemy as sa
 from fastapi import Depends, Query
 
 from crewdock_api.record.transaction import Reader
-from crewdock_contracts.limits import PAGE_ITEMS
+from crewdock_contracts.limits import PAGE_ITEMS, FilePath
+from crewdock_contracts.queries import DiffPart
 from crewdock_contracts.resources import Page
 
 Row = TypeVar("Row")
@@ -40,3 +41,13 @@ async def _window(
 
 
 Paged = Annotated[Window, Depends(_window)]
+
+
+async def _part(
+    path: Annotated[FilePath | None, Query(description="Only this file, up to 4 MiB.")] = None,
+    context_lines: Annotated[int, Query(ge=0, le=1_000_000)] = 3,
+) -> DiffPart:
+    return DiffPart(path=path, context_lines=context_lines)
+
+
+Part = Annotated[DiffPart, Depends(_part)]

@@ -12,14 +12,22 @@ from crewdock_api.policy.rules.permissions import (
     BadPermissions,
     NotAllowable,
     check_permissions,
-    narrowest_rules,
+    narrowest_rule,
 )
 from crewdock_api.record.tables import AutonomyRow, PermissionsRow
 from crewdock_api.record.transaction import Reader, Tx, view
 from crewdock_contracts.base import Actor
 from crewdock_contracts.errors import Refusal
 from crewdock_contracts.flow import Flow, family
-from crewdock_contracts.policy import AutonomyRule, Decision, Permissions, Role, Situation, Verdict
+from crewdock_contracts.policy import (
+    AllowRule,
+    AutonomyRule,
+    Decision,
+    Permissions,
+    Role,
+    Situation,
+    Verdict,
+)
 from crewdock_contracts.resources import AutonomyChanged, PermissionsVersion
 
 _LONG_COMMAND = 2000
@@ -71,18 +79,27 @@ async def install(tx: Tx, permissions: Permissions, by: Actor) -> PermissionsVer
     return view(PermissionsVersion, permissions, version=version)
 
 
-async def always_allow(tx: Tx, situation: Situation, by: Actor) -> None:
+async def rule_to_allow(reader: Reader, project_id: str, situation: Situation) -> AllowRule:
+    """What "Always allow" would write. It is refused where no rule would spare the approval."""
     try:
-        rules = narrowest_rules(situation)
+        rule = narrowest_rule(situation)
     except NotAllowable as error:
         raise Refusal("not_allowable", str(error)) from error
-    current = await permissions_of(tx, tx.project.id)
-    widened = view(Permissions, current, allow=list(dict.fromkeys([*current.allow, *rules])))
-    decision = decide(situation, {}, widened)
+    decision = decide(situation, {}, await _widened(reader, project_id, rule))
     if decision.verdict != "auto_approve":
         cause = next(r.text for r in reversed(decision.reasons) if r.stage != "ceilings")
         raise Refusal("not_allowable", f"An allow rule would not be enough. {cause}")
-    await install(tx, widened, by)
+    return rule
+
+
+async def always_allow(tx: Tx, situation: Situation, by: Actor) -> None:
+    rule = await rule_to_allow(tx, tx.project.id, situation)
+    await install(tx, await _widened(tx, tx.project.id, rule), by)
+
+
+async def _widened(reader: Reader, project_id: str, rule: AllowRule) -> Permissions:
+    current = await permissions_of(reader, project_id)
+    return view(Permissions, current, allow=list(dict.fromkeys([*current.allow, rule.pattern])))
 
 
 async def rules_of(reader: Reader, project_id: str, agents: Sequence[str]) -> list[AutonomyRule]:

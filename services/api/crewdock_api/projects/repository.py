@@ -13,7 +13,16 @@ from crewdock_api.record.transaction import Tx, view
 from crewdock_contracts.bases import Base, OpenBase
 from crewdock_contracts.errors import Refusal, Unavailable
 from crewdock_contracts.events import RepositoryFailed, RepositoryReady
-from crewdock_contracts.queries import About, AboutCommit, Compare, Diff, Draft, Repository
+from crewdock_contracts.queries import (
+    WHOLE_DIFF,
+    About,
+    AboutCommit,
+    Compare,
+    Diff,
+    DiffPart,
+    Draft,
+    Repository,
+)
 from crewdock_contracts.requests import OpenSession
 from crewdock_contracts.subjects import COMPARE, DRAFT, ENSURE_REPOSITORY, OPEN_BASE
 
@@ -84,11 +93,19 @@ async def draft(api: Api, project_id: str, commit: str | None = None) -> Draft:
 
 
 async def diff(
-    api: Api, project_id: str, base: str, commit: str, checkout: str | None = None
+    api: Api,
+    project_id: str,
+    base: str,
+    commit: str,
+    part: DiffPart = WHOLE_DIFF,
+    *,
+    checkout: str | None = None,
+    exact: bool = False,
 ) -> Diff:
     project = await imported(api, project_id)
+    site = brokers.site_of(api, project)
     compare = Compare(
-        site=brokers.site_of(api, project), base=base, commit=commit, checkout=checkout
+        site=site, base=base, commit=commit, checkout=checkout, exact=exact, part=part
     )
     return await brokers.ask(api, project, COMPARE, compare)
 

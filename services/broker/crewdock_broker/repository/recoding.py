@@ -1,12 +1,12 @@
 """Compares, as text, the files that git cannot read: those that are not kept in UTF-8."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import dropwhile
 
 from crewdock_broker.files.encodings import UTF8, encoding_of, is_binary
 from crewdock_broker.repository.git import shown
 from crewdock_broker.repository.looks import attributes_among
-from crewdock_broker.repository.store import FILE, PROGRAM, Store
+from crewdock_broker.repository.store import FILE, PROGRAM, Entry, Store
 from crewdock_contracts.limits import MIB
 from crewdock_contracts.queries import FileDiff
 from crewdock_runtime.text import clean
@@ -18,14 +18,15 @@ def recoded(
     store: Store, base: str, commit: str, files: Sequence[FileDiff]
 ) -> Iterator[tuple[int, str, str]]:
     """The index of each such file, with its text before and after."""
-    old, new = _Side(store, base), _Side(store, commit)
-    for index, file in enumerate(files):
-        # Git counts no lines in a file that it takes for binary, as it does UTF-16.
-        if not file.additions + file.deletions or new.declares_encoding(file.path):
-            before, was_other = old.text(file.old_path or file.path)
-            after, is_other = new.text(file.path)
-            if (was_other or is_other) and not (is_binary(before) or is_binary(after)):
-                yield index, before, after
+    with store.reader() as chunks_of:
+        old, new = _Side(store, base, chunks_of), _Side(store, commit, chunks_of)
+        for index, file in enumerate(files):
+            # Git counts no lines in a file that it takes for binary, as it does UTF-16.
+            if not file.additions + file.deletions or new.declares_encoding(file.path):
+                before, was_other = old.text(file.old_path or file.path)
+                after, is_other = new.text(file.path)
+                if (was_other or is_other) and not (is_binary(before) or is_binary(after)):
+                    yield index, before, after
 
 
 def hunks_between(store: Store, before: str, after: str, *options: str) -> list[bytes]:
@@ -39,8 +40,10 @@ def hunks_between(store: Store, before: str, after: str, *options: str) -> list[
 
 
 class _Side:
-    def __init__(self, store: Store, commit: str) -> None:
-        self._store = store
+    def __init__(
+        self, store: Store, commit: str, chunks_of: Callable[[Entry], Iterator[bytes]]
+    ) -> None:
+        self._chunks_of = chunks_of
         self._files = {shown(path): entry for path, entry in store.files(commit).items()}
         self._attributes = attributes_among(store, self._files)
 
@@ -52,6 +55,6 @@ class _Side:
         entry = self._files.get(path)
         if not entry or entry.mode not in (FILE, PROGRAM) or entry.size > _LARGEST_MIB * MIB:
             return "", False
-        content = self._store.read(entry)
+        content = b"".join(self._chunks_of(entry))
         encoding = encoding_of(content, self._attributes.of(path))
         return encoding.decode(content), encoding.codec != UTF8

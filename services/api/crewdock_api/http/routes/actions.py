@@ -10,14 +10,16 @@ from crewdock_api.actions import decisions, pipeline
 from crewdock_api.actions.kind import Proposal
 from crewdock_api.actions.views import action_view, wait_for
 from crewdock_api.http.access import TRUSTED_SECONDS, Caller, Calling, needs, new_router
-from crewdock_api.http.paging import Paged
+from crewdock_api.http.paging import Paged, Part
 from crewdock_api.identity.roles import visible_to
 from crewdock_api.parsing import parse
+from crewdock_api.policy.store import rule_to_allow
 from crewdock_api.projects import repository
 from crewdock_api.record.tables import ActionRow, SessionRow
 from crewdock_api.sessions.service import require_open
 from crewdock_contracts.actions import PAYLOADS, Action, ActionStatus
 from crewdock_contracts.errors import Refusal
+from crewdock_contracts.policy import AllowRule
 from crewdock_contracts.queries import Diff
 from crewdock_contracts.requests import Approve, Decide, ProposeAction
 from crewdock_contracts.resources import Page
@@ -83,7 +85,7 @@ async def get_action(caller: Calling, action_id: str, wait_s: Wait = 0) -> Actio
 
 
 @router.get("/actions/{action_id}/diff", **needs("viewer"))
-async def get_action_diff(caller: Calling, action_id: str) -> Diff:
+async def get_action_diff(caller: Calling, action_id: str, part: Part) -> Diff:
     """What a `git_merge` or an `open_pr` would bring in."""
     async with caller.api.read() as reader:
         action = await reader.get(ActionRow, action_id)
@@ -92,7 +94,17 @@ async def get_action_diff(caller: Calling, action_id: str) -> Diff:
         raise Refusal("not_found", "Only git_merge and open_pr have a diff.")
     imported = repository.require(await repository.imported(caller.api, caller.project_id))
     base = action.payload.get("into", session.base or imported.default_branch)
-    return await repository.diff(caller.api, caller.project_id, base, action.payload["commit"])
+    return await repository.diff(
+        caller.api, caller.project_id, base, action.payload["commit"], part
+    )
+
+
+@router.get("/actions/{action_id}/allow-rule", **needs("viewer"))
+async def get_allow_rule(caller: Calling, action_id: str) -> AllowRule:
+    """The rule that approving with `always` writes, or `not_allowable` with the reason."""
+    async with caller.api.read() as reader:
+        action = await reader.get(ActionRow, action_id)
+        return await rule_to_allow(reader, action.project_id, action.situation)
 
 
 @router.post("/actions/{action_id}/approve", **needs("developer"))

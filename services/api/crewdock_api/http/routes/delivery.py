@@ -1,15 +1,19 @@
 """Tasks and pull requests."""
 
+from typing import Annotated
+
 import sqlalchemy as sa
+from fastapi import Query
 
 from crewdock_api.actions.views import action_view
 from crewdock_api.delivery import controls, landing, proposing, rebasing, reviews, steering
 from crewdock_api.http.access import Calling, needs, new_router
-from crewdock_api.http.paging import Paged
+from crewdock_api.http.paging import Paged, Part
 from crewdock_api.projects import repository, spend
 from crewdock_api.record.tables import CommentRow, PullRequestRow, TaskRow
 from crewdock_api.record.transaction import Reader, view
 from crewdock_contracts.actions import Action
+from crewdock_contracts.limits import CommitId
 from crewdock_contracts.queries import Diff
 from crewdock_contracts.requests import AddComment, MergePullRequest, Retry, TellTask, Waive
 from crewdock_contracts.resources import Accepted, Comment, Page, PullRequest, Task
@@ -51,7 +55,7 @@ async def get_task(caller: Calling, task_id: str) -> Task:
 
 
 @router.get("/tasks/{task_id}/diff", **needs("viewer"))
-async def get_task_diff(caller: Calling, task_id: str) -> Diff:
+async def get_task_diff(caller: Calling, task_id: str, part: Part) -> Diff:
     """Until its agent has handed the work in, this includes what is not committed."""
     async with caller.api.read() as reader:
         task = await reader.get(TaskRow, task_id)
@@ -61,7 +65,9 @@ async def get_task_diff(caller: Calling, task_id: str) -> Diff:
         task.commit or task.base,
         task.id if task.step in ("work", "commit") else None,
     )
-    return await repository.diff(caller.api, caller.project_id, task.base, commit, checkout)
+    return await repository.diff(
+        caller.api, caller.project_id, task.base, commit, part, checkout=checkout
+    )
 
 
 @router.post("/tasks/{task_id}/messages", status_code=202, **needs("developer"))
@@ -125,10 +131,19 @@ async def get_pull_request(caller: Calling, pull_request_id: str) -> PullRequest
 
 
 @router.get("/pull-requests/{pull_request_id}/diff", **needs("viewer"))
-async def get_pull_request_diff(caller: Calling, pull_request_id: str) -> Diff:
+async def get_pull_request_diff(
+    caller: Calling,
+    pull_request_id: str,
+    part: Part,
+    commit: Annotated[CommitId | None, Query(description="Else its newest.")] = None,
+    since: Annotated[
+        CommitId | None, Query(description="An earlier commit. Else its base.")
+    ] = None,
+) -> Diff:
     async with caller.api.read() as reader:
         row = await reader.get(PullRequestRow, pull_request_id)
-    return await repository.diff(caller.api, caller.project_id, row.base, row.commit)
+    between = (since or row.base, commit or row.commit)
+    return await repository.diff(caller.api, caller.project_id, *between, part, exact=bool(since))
 
 
 @router.post("/pull-requests/{pull_request_id}/comments", status_code=201, **needs("developer"))

@@ -22,6 +22,7 @@ def name_of(action_type: ActionType) -> str:
     return "Mcp" if action_type == "mcp_call" else action_type.title().replace("_", "")
 
 
+EXACT = "ExactCommand"
 _ACTIONS = {name_of(action_type): action_type for action_type in ACTION_TYPES}
 _SHAPE = re.compile(r"([\w-]+)\((.*)\)", re.DOTALL)
 _QUOTED = re.compile(r"""\\.|'[^']*+'|"(?:[^"\\]|\\.)*+\"""", re.DOTALL)
@@ -34,12 +35,18 @@ class Pattern:
     parts: tuple[str, ...] = ()
     """Leading words, or the segments of a glob. With none, every such action matches."""
     ending: Literal["", "*", ":*"] = ""
+    line: str | None = None
+    """A whole command line. Then the pattern is about that, and about no command in it."""
 
     def covers(self, words: Words) -> bool:
         """The literal match of `allow`."""
-        return len(words) >= len(self.parts) and all(
-            not words[index].computed and self._accepts(index, words[index].text)
-            for index in range(len(self.parts))
+        return (
+            self.line is None
+            and len(words) >= len(self.parts)
+            and all(
+                not words[index].computed and self._accepts(index, words[index].text)
+                for index in range(len(self.parts))
+            )
         )
 
     def catches(self, words: Words) -> Literal["yes", "maybe", "no"]:
@@ -82,12 +89,21 @@ def is_outside(path: str) -> bool:
     return f"{posixpath.normpath(path)}/".startswith(("/", "../"))
 
 
+def trimmed(command: str) -> str:
+    """Only of what a shell ignores. To it, any other space is part of a word."""
+    return command.strip(" \t\n")
+
+
 def read_pattern(text: str) -> Pattern:
     shape = _SHAPE.fullmatch(text.strip())
     if shape is None:
         name = _closest(text.partition("(")[0].strip()) or "Terminal"
         raise BadPattern(f"a pattern is an action's name and parentheses, such as {name}()")
     name, argument = shape[1], shape[2].strip()
+    if name == EXACT:
+        if not argument:
+            raise BadPattern(f"{EXACT} takes a whole command line, such as {EXACT}(npm test)")
+        return Pattern(text, "terminal", line=trimmed(shape[2]))
     action_type = _action_named(name)
     if argument in ("", "*") and (not argument or action_type == "terminal"):
         return Pattern(text, action_type)
@@ -115,6 +131,7 @@ def _closest(name: str) -> str | None:
         "bash": "Terminal",
         "shell": "Terminal",
         "mcpcall": "Mcp",
+        EXACT.lower(): EXACT,
     }
     return next((names[match] for match in get_close_matches(name[:64].lower(), names, 1)), None)
 

@@ -2,22 +2,22 @@
 
 import glob
 import posixpath
-import shlex
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 from crewdock_api.policy.rules.ceilings import ceilings_of
 from crewdock_api.policy.rules.patterns import (
+    EXACT,
     BadPattern,
     Pattern,
     is_outside,
     name_of,
     read_pattern,
+    trimmed,
 )
 from crewdock_api.policy.rules.shell import Line, read_line, shown
-from crewdock_api.policy.rules.words import Words
-from crewdock_contracts.policy import ActionType, Permissions, Situation, Verdict
+from crewdock_contracts.policy import ActionType, AllowRule, Permissions, Situation, Verdict
 
 
 class BadPermissions(ValueError):
@@ -49,7 +49,7 @@ def consult(situation: Situation, permissions: Permissions) -> Finding:
         for key in ("deny", "ask", "allow")
     )
     if situation.action_type == "terminal":
-        return _consult_on_line(read_line(situation.command or ""), deny, ask, allow)
+        return _consult_on_line(situation.command or "", deny, ask, allow)
     if pattern := next((p for p in deny if _catches(p, situation)), None):
         return Finding("deny", f"The deny pattern {shown(pattern.text)} matches.")
     if pattern := next((p for p in ask if _catches(p, situation)), None):
@@ -59,19 +59,18 @@ def consult(situation: Situation, permissions: Permissions) -> Finding:
     return _NO_MATCH
 
 
-def narrowest_rules(situation: Situation) -> list[str]:
-    """The `allow` patterns that cover this proposal, and as little else as patterns can."""
+def narrowest_rule(situation: Situation) -> AllowRule:
+    """The `allow` pattern that covers this proposal, and as little else as a pattern can."""
     if ceiling := next(ceilings_of(situation), None):
         raise NotAllowable(ceiling)
-    name = name_of(situation.action_type)
-    rules = [f"{name}({argument})" for argument in _narrowest_arguments(situation)]
+    rule = _rule_for(situation)
     try:
-        covered = consult(situation, Permissions(allow=rules)).verdict == "auto_approve"
+        covered = consult(situation, Permissions(allow=[rule.pattern])).verdict == "auto_approve"
     except BadPermissions:
         covered = False
     if not covered:
         raise NotAllowable("No pattern can name exactly this action.")
-    return rules
+    return rule
 
 
 @lru_cache(maxsize=1024)
@@ -80,6 +79,8 @@ def _compile(key: str, texts: tuple[str, ...]) -> dict[ActionType, list[Pattern]
     for index, text in enumerate(texts):
         try:
             pattern = read_pattern(text)
+            if pattern.line and key != "allow":
+                raise BadPattern(f"one more space would get past it; in {key}, use Terminal")
         except BadPattern as error:
             raise BadPermissions(f"{key}[{index}]: {shown(text, 200)}: {error}") from None
         patterns.setdefault(pattern.action_type, []).append(pattern)
@@ -110,15 +111,16 @@ def _branch(situation: Situation) -> str:
 
 
 def _consult_on_line(
-    line: Line, deny: Sequence[Pattern], ask: Sequence[Pattern], allow: Sequence[Pattern]
+    command: str, deny: Sequence[Pattern], ask: Sequence[Pattern], allow: Sequence[Pattern]
 ) -> Finding:
+    line = read_line(command)
     if text := _caught(line, deny, "yes"):
         return Finding("deny", f"The deny pattern {text}.")
     if text := _caught(line, ask, "yes") or _caught(line, ask, "maybe"):
         return Finding("require_approval", f"The ask pattern {text}.")
     if text := _caught(line, deny, "maybe"):
         return Finding("require_approval", f"The deny pattern {text}.")
-    return _allowed(line, allow) if allow else _NO_MATCH
+    return _allowed(command, line, allow) if allow else _NO_MATCH
 
 
 def _caught(line: Line, patterns: Sequence[Pattern], certainty: str) -> str | None:
@@ -132,9 +134,11 @@ def _caught(line: Line, patterns: Sequence[Pattern], certainty: str) -> str | No
     return None
 
 
-def _allowed(line: Line, allow: Sequence[Pattern]) -> Finding:
+def _allowed(command: str, line: Line, allow: Sequence[Pattern]) -> Finding:
     if gap := _beyond_allow(line):
         return Finding(None, gap)
+    if exact := next((pattern for pattern in allow if pattern.line == trimmed(command)), None):
+        return Finding("auto_approve", f"The allow pattern {shown(exact.text)} matches.")
     used: dict[str, None] = {}
     for words in line.written:
         pattern = next((pattern for pattern in allow if pattern.covers(words)), None)
@@ -156,29 +160,37 @@ def _beyond_allow(line: Line) -> str | None:
     return None if line.written else "The line holds no command for a pattern to match."
 
 
-def _narrowest_arguments(situation: Situation) -> list[str]:
+def _rule_for(situation: Situation) -> AllowRule:
+    name, argument, covers = name_of(situation.action_type), "", "every action of this type"
     match situation.action_type:
+        case "propose_execution_plan":
+            raise NotAllowable("A rule for this plan would approve every later plan unseen.")
         case "terminal":
-            line = read_line(situation.command or "")
-            if gap := _beyond_allow(line):
-                raise NotAllowable(gap)
-            return list(dict.fromkeys(map(_spelled_out, line.written)))
+            name, argument = EXACT, _whole_line(situation.command or "")
+            covers = "this very command line, and nothing longer"
         case "write_file":
-            return [_literal_glob(posixpath.normpath(situation.path or ""))]
+            argument = _literal_glob(posixpath.normpath(situation.path or ""))
+            covers = "every write to this file, whatever the content"
         case "mcp_call":
-            return [glob.escape(situation.tool or "")]
+            argument = glob.escape(situation.tool or "")
+            covers = "every call of this tool, whatever the arguments"
         case "git_merge":
-            return [_literal_glob(_branch(situation))]
-    return [""]
+            argument, covers = _literal_glob(_branch(situation)), "every merge into this branch"
+    return AllowRule(pattern=f"{name}({argument})", covers=covers)
 
 
-def _spelled_out(words: Words) -> str:
-    if any(word.computed for word in words):
+def _whole_line(command: str) -> str:
+    line = read_line(command)
+    if gap := _beyond_allow(line):
+        raise NotAllowable(gap)
+    if words := next((w for w in line.written if any(word.computed for word in w)), None):
         raise NotAllowable(
             f"{shown(words)} has a computed argument, so a rule for it would allow any value."
-            " Add a shorter pattern to the permissions if that is what you want."
+            " Add a pattern to the permissions if that is what you want."
         )
-    return shlex.join(word.text for word in words)
+    if len(trimmed(command).splitlines()) > 1:
+        raise NotAllowable("A rule is one line, and this command has several.")
+    return trimmed(command)
 
 
 def _literal_glob(name: str) -> str:

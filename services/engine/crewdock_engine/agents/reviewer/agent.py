@@ -61,7 +61,8 @@ def _patches(files: list[FileDiff]) -> str:
         if not file.truncated and (room := room - len(file.patch)) >= 0:
             fitting.add(file.path)
     return "\n".join(
-        f"--- {file.path} ({file.status})\n"
+        " ".join([f"--- {file.path} ({file.status})", *file.notes])
+        + "\n"
         + (file.patch if file.path in fitting else "[Too long to show. Read the file.]")
         for file in files
     )
