@@ -6,9 +6,16 @@ from crewdock_cli.terminal import one_line, say
 from crewdock_cli.watch.narration import Line, check_line
 from crewdock_contracts.evidence import Check, Evidence, Review
 from crewdock_contracts.findings import Remark
+from crewdock_contracts.resources import PullRequest
 
 _MOST_NAMES = 5
 _STYLES = {"passed": "green", "failed": "red", "note": "dim"}
+
+
+def show_missing_work(request: PullRequest) -> None:
+    for task in request.tasks:
+        if task.status != "merged":
+            say((f"It lacks the {task.status} task: {one_line(task.title)}", "yellow"))
 
 
 def show_evidence(evidence: Evidence, in_full: bool = False) -> None:

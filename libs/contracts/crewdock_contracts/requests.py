@@ -7,7 +7,7 @@ from pydantic import AwareDatetime, Field
 from crewdock_contracts.architecture import Architecture, ModuleName
 from crewdock_contracts.base import Input, Mode, added
 from crewdock_contracts.effects import Forge
-from crewdock_contracts.limits import Command, FilePath, MessageText, Title
+from crewdock_contracts.limits import Command, CommitId, FilePath, MessageText, Title
 from crewdock_contracts.mcp import McpServers
 from crewdock_contracts.notices import MOST_ADDRESSES, AddressOrUrl
 from crewdock_contracts.policy import ActionType, Permissions, Role
@@ -195,6 +195,16 @@ class AddComment(Input):
     text: MessageText = Field(min_length=1)
     path: FilePath | None = None
     line: int | None = Field(None, ge=1, le=2**31 - 1)
+    side: Literal["old", "new"] = added("new")
+    """With `old`, the line is one that the change removes, by its number in the base."""
+    commit: CommitId | None = added(None)
+    """The one that was read. Else the pull request's newest."""
+    quote: str | None = added(None, max_length=1000)
+    """The line's text."""
+
+
+class AddReview(Input):
+    comments: list[AddComment] = Field(min_length=1, max_length=200)
 
 
 class MergePullRequest(Input):

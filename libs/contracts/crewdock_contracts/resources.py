@@ -279,6 +279,17 @@ class Task(Message):
     must_pass: list[str] = added([])
 
 
+class Answer(Message):
+    """What an agent has made of a review."""
+
+    id: str
+    """Of its task, or of a lead's correction. The comments of one review share it."""
+    agent: str
+    state: Literal["working", "stalled", "answered", "dropped"]
+    text: str
+    """The agent's words, or why it has stalled."""
+
+
 class Comment(Message):
     id: str
     author: str
@@ -286,6 +297,17 @@ class Comment(Message):
     path: str | None
     line: int | None
     created_at: datetime
+    side: Literal["old", "new"] | None = added(None)
+    commit: str | None = added(None)
+    """The one whose line it names."""
+    quote: str | None = added(None)
+    answer: Answer | None = added(None)
+
+
+class PullRequestTask(Message):
+    id: str
+    title: str
+    status: TaskStatus
 
 
 class PullRequest(Message):
@@ -305,6 +327,8 @@ class PullRequest(Message):
     evidence: Evidence
     comments: list[Comment]
     created_at: datetime
+    tasks: list[PullRequestTask] = added([])
+    """It holds the work of those that are `merged`, and lacks that of the others."""
 
 
 class LiveTurn(Message):

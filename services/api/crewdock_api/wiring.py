@@ -15,6 +15,7 @@ from crewdock_api.artifacts import confirming
 from crewdock_api.artifacts.facts import ArchitectureAdopted, ArtifactRecorded
 from crewdock_api.context import Api, FollowUp
 from crewdock_api.delivery import (
+    answers,
     direct,
     landing,
     plans,
@@ -162,6 +163,7 @@ def reactions(presences: Presences, streams: Streams) -> Reactions:
             infra_closing.close_turn,
             work.follow,
             reviewing.follow,
+            answers.keep,
         ],
         TaskFinished: [steering.drop_unread],
         SentBack: [rework.add_task, infra_request.correct],

@@ -184,7 +184,7 @@ async def test_actions_are_decided_and_policy_replayed_and_applied(up, project, 
 
         assert "Not now" in (await http.get(f"/actions/{clean}")).json()["result"]["error"]
         permissions = f"/projects/{project}/permissions"
-        assert (await http.get(permissions)).json()["allow"] == ["Terminal(make lint)"]
+        assert (await http.get(permissions)).json()["allow"] == ["ExactCommand(make lint)"]
 
         draft = tmp_path / "permissions.yaml"
         draft.write_text("deny: [Terminal(make clean)]\n", encoding="utf-16")

@@ -150,7 +150,9 @@ async def test_a_waived_gate_stays_in_the_evidence_with_its_reason(crew, tab):
     session = await crew.session(files=FILES, modules=[module("app", image=None)])
     await session.accept("infra")
     request = await pull_request(session, "infra", "blocked")
-    await tab.open(f"{session.project.path}/pulls/{request.id}")
+    await tab.open(session.path)
+    await tab.page.get_by_role("link", name="Review the infra files").click()
+    await expect(tab.card("Evidence")).to_be_visible()
     await expect(tab.text("the gate still fails")).to_be_visible()
     await tab.inspect("pull-request-blocked")
 
@@ -161,3 +163,5 @@ async def test_a_waived_gate_stays_in_the_evidence_with_its_reason(crew, tab):
     await expect(tab.card("Evidence")).to_contain_text("We build it another way.")
     await tab.inspect("pull-request-waived")
     assert (await request.get())["status"] == "open"
+    await tab.button("Merge…").click()
+    await expect(tab.page.get_by_role("dialog")).to_contain_text("Waived by owner")

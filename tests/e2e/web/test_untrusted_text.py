@@ -63,9 +63,8 @@ async def test_file_names_and_command_output_stay_text(crew, tab):
     await assert_nothing_became_an_element(tab)
 
     await tab.button(f"Comment on line 1 of {FILE_NAME}").click()
-    dialog = tab.page.get_by_role("dialog")
-    await dialog.get_by_label("Comment").fill("Escape this.")
-    await tab.button("Request changes", dialog).click()
+    await tab.field(f"Your comment on {FILE_NAME}:1").fill("Escape this.")
+    await tab.button("Request changes").click()
     await expect(tab.card("Review")).to_contain_text(f"{FILE_NAME}:1")
     assert "Escape this." in (await session.until("correction.started"))["payload"]["text"]
 

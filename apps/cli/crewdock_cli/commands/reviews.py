@@ -8,7 +8,7 @@ import typer
 from crewdock_cli.commands.borrowing import services
 from crewdock_cli.commands.sessions import AsJson, SessionId
 from crewdock_cli.errors import CannotContinue
-from crewdock_cli.evidence import show_evidence
+from crewdock_cli.evidence import show_evidence, show_missing_work
 from crewdock_cli.names import pull_request_named, session_named, work_named
 from crewdock_cli.terminal import print_json, say
 from crewdock_contracts.actions import Action
@@ -67,11 +67,13 @@ def diff(
 def evidence(work: WorkId, as_json: AsJson = False) -> None:
     """Show what the gates found, test by test."""
     with services() as up:
-        found = work_named(up.api, work).evidence
+        found = work_named(up.api, work)
     if as_json:
-        print_json(found)
+        print_json(found.evidence)
     else:
-        show_evidence(found, in_full=True)
+        show_evidence(found.evidence, in_full=True)
+        if isinstance(found, PullRequest):
+            show_missing_work(found)
 
 
 def comment(

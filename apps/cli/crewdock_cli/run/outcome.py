@@ -7,7 +7,7 @@ from typing import Any
 from crewdock_cli import own_repository
 from crewdock_cli.client import Api
 from crewdock_cli.errors import CannotContinue
-from crewdock_cli.evidence import show_evidence
+from crewdock_cli.evidence import show_evidence, show_missing_work
 from crewdock_cli.settings import CliSettings
 from crewdock_cli.terminal import one_line, say, warn
 from crewdock_contracts.evidence import Evidence
@@ -51,6 +51,7 @@ def show_delivery(api: Api, session: Session) -> None:
             say(("Branch: ", "bold"), request.branch, f" at {request.commit[:12]}")
             say(("Pull request: ", "bold"), request.url or request.id)
             show_evidence(request.evidence)
+            show_missing_work(request)
         elif request.kind == "infra":
             detail = f": {one_line(request.detail)}" if request.detail else ""
             say(("Infra files: ", "bold"), f"{request.branch} ({request.status}{detail})")

@@ -15,6 +15,7 @@ export type Actor = Schemas["Actor"];
 export type Agent = Schemas["Agent"];
 export type Architecture = Schemas["ProjectArchitecture"];
 export type AutonomyRule = Schemas["AutonomyRule"];
+export type Comment = Schemas["Comment"];
 export type Container = Schemas["Container"];
 export type Event = Schemas["Event"];
 export type Evidence = Schemas["Evidence"];

@@ -46,7 +46,7 @@ type Props = {
 
 export function Marks({ marks }: { marks: Mark[] }) {
   return marks.map(({ id, node }) => (
-    <div key={id} className="mark" data-mark={id} tabIndex={-1}>
+    <div key={id} className="line-mark" data-mark={id} tabIndex={-1}>
       {node}
     </div>
   ));

@@ -1,5 +1,5 @@
 import "./pulls.css";
-import type { ComponentProps } from "react";
+import type { ComponentProps, ReactNode } from "react";
 import { Person } from "../account/Person";
 import type { Evidence, GateReport } from "../api/types";
 import { StatusBadge } from "../design/Badge";
@@ -146,15 +146,20 @@ function Opinion({ review }: { review: NonNullable<Evidence["reviews"]>[number] 
   );
 }
 
-export function EvidenceView({ evidence }: { evidence: Evidence }) {
+/** `children` stand right under the headline. */
+export function EvidenceView({ evidence, children }: { evidence: Evidence; children?: ReactNode }) {
   const { base, head, waivers, remarks, reviews = [], cost_usd } = evidence;
   const unshown = waivers.filter((waiver) => !remarks.some((one) => one.reason === waiver.reason));
   return (
     <>
       <Headline evidence={evidence} />
+      {children}
       <Findings evidence={evidence} />
-      {head && <Report label="With the change" report={head} />}
-      {base && <Report label="Before the change" report={base} />}
+      <div className="reports">
+        {" "}
+        {head && <Report label="With the change" report={head} />}
+        {base && <Report label="Before the change" report={base} />}
+      </div>
       {unshown.map(({ commit, by, reason }) => (
         <p key={commit + reason} className="small">
           <Person id={by} /> waived the gate for {shortCommit(commit)}: {reason}
@@ -163,7 +168,7 @@ export function EvidenceView({ evidence }: { evidence: Evidence }) {
       {reviews.map((review) => (
         <Opinion key={review.commit} review={review} />
       ))}
-      <p className="muted small">Model cost: {dollars(cost_usd)}</p>
+      <p className="muted small">Model cost so far: {dollars(cost_usd)}</p>
     </>
   );
 }

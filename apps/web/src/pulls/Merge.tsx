@@ -4,11 +4,20 @@ import type { PullRequest } from "../api/types";
 import { carryOut } from "../approvals/api";
 import { Button } from "../design/Button";
 import { FormDialog } from "../design/Dialog";
-import { shortCommit } from "../text/format";
-import { proposeMerge } from "./api";
-import { Headline } from "./EvidenceView";
+import { Notice } from "../design/States";
+import { count, shortCommit } from "../text/format";
+import { getPullRequest, proposeMerge } from "./api";
+import { Summary } from "./Summary";
+import { whyNotMergeable } from "./standing";
 
-export function Merge({ pull }: { pull: PullRequest }) {
+/** A merge that meets a conflict or a failing gate is carried out too, and merges nothing. */
+async function merge(reviewed: PullRequest) {
+  await carryOut(await proposeMerge(reviewed));
+  const { status, detail } = await getPullRequest(reviewed.id);
+  if (status !== "merged") throw new Error(detail ?? "Not merged yet. See the approvals.");
+}
+
+export function Merge({ pull, unsent }: { pull: PullRequest; unsent: number }) {
   // A commit that arrives while the dialog is open must not take the reviewed one's place.
   const [reviewed, setReviewed] = useState<PullRequest>();
   return (
@@ -16,7 +25,7 @@ export function Merge({ pull }: { pull: PullRequest }) {
       <Button
         look="primary"
         icon={GitMerge}
-        disabled={pull.status !== "open" || !pull.base_branch}
+        disabled={Boolean(whyNotMergeable(pull))}
         onClick={() => setReviewed(pull)}
       >
         Merge…
@@ -25,10 +34,11 @@ export function Merge({ pull }: { pull: PullRequest }) {
         <FormDialog
           title={`Merge into ${reviewed.base_branch}?`}
           submit="Approve and merge"
-          run={async () => carryOut(await proposeMerge(reviewed))}
+          run={() => merge(reviewed)}
           onClose={() => setReviewed(undefined)}
         >
-          <Headline evidence={reviewed.evidence} />
+          <Summary pull={reviewed} />
+          {unsent > 0 && <Notice tone="warn">You have {count(unsent, "unsent comment")}.</Notice>}
           <p>
             Exactly commit <code>{shortCommit(reviewed.commit)}</code> goes into{" "}
             <code>{reviewed.base_branch}</code>, with your approval on the record.

@@ -1,13 +1,12 @@
 import { useQuery } from "@tanstack/react-query";
 import { GitPullRequest } from "lucide-react";
 import { Link } from "react-router";
-import { StatusBadge } from "../design/Badge";
 import { Page } from "../design/Page";
 import { Empty, Loaded } from "../design/States";
 import { Time } from "../design/Time";
-import { toneOf } from "../design/tone";
 import { useProject } from "../projects/api";
 import { pullRequestsQuery } from "./api";
+import { PullBadge, Summary } from "./Summary";
 
 export function PullRequestsPage() {
   return (
@@ -23,14 +22,13 @@ export function PullRequestsPage() {
                 <Link key={pull.id} className="card stack tight" to={pull.id}>
                   <div className="row">
                     <h2 className="grow">{pull.title}</h2>
-                    <StatusBadge status={pull.status} />
+                    <PullBadge pull={pull} />
                   </div>
-                  <p className="toned" data-tone={toneOf(pull.evidence.verdict ?? "")}>
-                    {pull.evidence.headline}
-                  </p>
+                  <Summary pull={pull} />
                   <div className="row">
                     <code className="muted grow">
-                      {pull.branch} → {pull.base_branch}
+                      {pull.branch}
+                      {pull.base_branch && ` → ${pull.base_branch}`}
                     </code>
                     <Time at={pull.created_at} />
                   </div>

@@ -19,10 +19,13 @@ export const pullRequestsQuery = (project_id: string) =>
     refetchInterval: 5000,
   });
 
+export const getPullRequest = (id: string) =>
+  answer(api.GET("/v1/pull-requests/{pull_request_id}", onPull(id)));
+
 export const pullRequestQuery = (id: string) =>
   queryOptions({
     queryKey: ["live", "pull", id],
-    queryFn: () => answer(api.GET("/v1/pull-requests/{pull_request_id}", onPull(id))),
+    queryFn: () => getPullRequest(id),
     refetchInterval: 2000,
   });
 
@@ -41,8 +44,14 @@ export const pullDiffQuery = (
   staleTime: "static",
 });
 
-export const addComment = (id: string, body: Bodies["AddComment"]) =>
-  answer(api.POST("/v1/pull-requests/{pull_request_id}/comments", { ...onPull(id), body }));
+export const sendReview = (id: string, comments: Bodies["AddComment"][]) =>
+  answer(
+    api.POST("/v1/pull-requests/{pull_request_id}/reviews", { ...onPull(id), body: { comments } }),
+  );
+
+/** Proposes the session's branch again, with whatever is merged into it. */
+export const proposeAsItIs = (session_id: string) =>
+  answer(api.POST("/v1/sessions/{session_id}/pull-request", { params: { path: { session_id } } }));
 
 export const proposeMerge = ({ id, commit }: PullRequest) =>
   answer(

@@ -1,7 +1,7 @@
-import { ArrowRight, FileDiff, GitPullRequest } from "lucide-react";
+import { ArrowRight, FileDiff } from "lucide-react";
 import { Link } from "react-router";
 import { useFlow, useTitles } from "../agents/flow";
-import type { Handoff, PullRequest, Task } from "../api/types";
+import type { Handoff, Task } from "../api/types";
 import { ApprovalCard } from "../approvals/ApprovalCard";
 import { ACTION_NAMES, VERDICTS } from "../approvals/words";
 import { StatusBadge } from "../design/Badge";
@@ -10,7 +10,8 @@ import { Card } from "../design/Page";
 import { Facts } from "../design/Table";
 import { useProject } from "../projects/api";
 import { reaches } from "../projects/roles";
-import { Checks, Headline } from "../pulls/EvidenceView";
+import { Checks } from "../pulls/EvidenceView";
+import { awaitsReview, ReviewCard } from "../pulls/ReviewCard";
 import { acceptHandoff } from "./api";
 import { Needs } from "./Needs";
 import type { Work } from "./work";
@@ -48,24 +49,6 @@ function HandoffCard({ handoff: { id, from_agent, to_agent } }: { handoff: Hando
           </CommandButton>
         </div>
       )}
-    </section>
-  );
-}
-
-function ReviewCard({ pull }: { pull: PullRequest }) {
-  return (
-    <section className="card stack decision" aria-label="Ready for review">
-      <div className="row">
-        <GitPullRequest />
-        <h2>Ready for review</h2>
-        <span className="muted">{pull.title}</span>
-      </div>
-      <Headline evidence={pull.evidence} />
-      <div>
-        <Link className="button primary" to={`/projects/${pull.project_id}/pulls/${pull.id}`}>
-          Review the pull request
-        </Link>
-      </div>
     </section>
   );
 }
@@ -108,11 +91,9 @@ export function Decisions({ work }: { work: Work }) {
       {approvals.map((action) => (
         <ApprovalCard key={action.id} action={action} />
       ))}
-      {pulls
-        .filter((pull) => pull.kind === "code" && pull.status === "open")
-        .map((pull) => (
-          <ReviewCard key={pull.id} pull={pull} />
-        ))}
+      {pulls.filter(awaitsReview).map((pull) => (
+        <ReviewCard key={pull.id} pull={pull} />
+      ))}
     </>
   );
 }

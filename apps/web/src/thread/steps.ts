@@ -1,11 +1,10 @@
 import type { KnownEvent } from "../api/types";
 import { toneOf } from "../design/tone";
+import { pullLabel, pullTone } from "../pulls/standing";
 import { count, shortCommit } from "../text/format";
 import type { Step } from "./rows";
 
 export type Titles = (agent: string) => string;
-
-const lower = (status: string) => status.replaceAll("_", " ");
 
 /** The sentence for an event that needs no more than one, or nothing for bookkeeping. */
 export function stepOf(
@@ -103,8 +102,8 @@ export function stepOf(
       };
     case "pull_request.status":
       return {
-        text: `Pull request ${lower(payload.status)}: ${payload.title}`,
-        tone: toneOf(payload.status),
+        text: `Pull request ${pullLabel(payload).toLowerCase()}: ${payload.title}`,
+        tone: pullTone(payload),
         detail: payload.detail,
         link: `pulls/${payload.pull_request_id}`,
       };

@@ -25,10 +25,12 @@ def body_of(
     assumptions: Sequence[str] = (),
     template: str | None = None,
     closes: int | None = None,
+    cancelled: Sequence[str] = (),
 ) -> str:
     """`tasks` has each one's title and summary. The headline and its reasons precede a template."""
     attention = (_remark(remark) for remark in evidence.remarks if remark.level != "note")
-    lead = _part(f"**{as_text(evidence.headline)}**", *attention)
+    lacking = _listed("Cancelled, and not in this change:", [as_line(each) for each in cancelled])
+    lead = _part(f"**{as_text(evidence.headline)}**", *attention, lacking)
     done = "\n".join(f"- {as_line(title)}: {_below(summary)}".strip() for title, summary in tasks)
     assumed = _listed("Assumed without asking:", [as_line(each) for each in assumptions])
     change, tests = (

@@ -1,8 +1,9 @@
 """What the layers above may react to."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from crewdock_api.record.tables import ProjectRow, PullRequestRow, TaskRow
+from crewdock_api.record.tables import CommentRow, ProjectRow, PullRequestRow, TaskRow
 from crewdock_api.record.transaction import Fact
 from crewdock_contracts.base import SERVER, Actor
 
@@ -28,3 +29,8 @@ class SentBack(Fact):
     """The commit of its target that it could not be merged into."""
     purpose: str = "Answer the review of"
     """Begins the title of the task that it becomes."""
+    comments: Sequence[CommentRow] = ()
+
+    def goes_to(self, work_id: str) -> None:
+        for comment in self.comments:
+            comment.work_id = work_id

@@ -1,5 +1,7 @@
 """The pull request that proposes a session's branch."""
 
+from collections.abc import Sequence
+
 import sqlalchemy as sa
 
 from crewdock_api.actions import pipeline
@@ -8,7 +10,8 @@ from crewdock_api.actions.kind import Proposal
 from crewdock_api.delivery import kinds, pull_requests, tasks, verdicts
 from crewdock_api.delivery.body import body_of
 from crewdock_api.delivery.machines.pull_request import Proposed
-from crewdock_api.record.tables import ActionRow, PlanRow, PullRequestRow, SessionRow
+from crewdock_api.delivery.machines.task import FINISHED
+from crewdock_api.record.tables import ActionRow, PlanRow, PullRequestRow, SessionRow, TaskRow
 from crewdock_api.record.transaction import Reader, Tx
 from crewdock_contracts.actions import OpenPr
 from crewdock_contracts.errors import Refusal
@@ -37,16 +40,25 @@ async def _has_work_to_deliver(reader: Reader, plan: PlanRow) -> bool:
 
 async def _deliver(tx: Tx, session: SessionRow, plan: PlanRow) -> ActionRow:
     assert plan.head is not None
-    merged = await tasks.merged_in(tx, session.id)
+    own = await tasks.undelivered(tx, session.id)
+    merged = [task for task in own if task.status == "merged"]
+    cancelled = [task.title for task in own if task.status == "cancelled"]
     summaries = [(t.title, f"{t.summary or ''} {t.detail or ''}") for t in merged]
     assumptions = [each for task in merged for each in task.assumptions or ()]
     evidence = await verdicts.evidence_of(tx, plan, merged)
     closes = session.issue.number if session.issue else None
-    body = body_of(evidence, summaries, assumptions, plan.template, closes)
-    title = session.title or merged[0].title
+    body = body_of(evidence, summaries, assumptions, plan.template, closes, cancelled)
+    title = _title(session, await tasks.of_session(tx, session.id), own)
     draft = await _draft(tx, session, evidence) if tx.project.forge else None
     payload = OpenPr(title=title, body=body, branch=session.branch, commit=plan.head, draft=draft)
     return await pipeline.propose(tx, Proposal(session, kinds.Open(), payload))
+
+
+def _title(session: SessionRow, every: Sequence[TaskRow], own: Sequence[TaskRow]) -> str:
+    """The session's title is that of its first wish, so a later pull request takes a task's."""
+    if session.title and len(own) == len(every):
+        return session.title
+    return next((task for task in own if task.status == "merged"), every[-1]).title
 
 
 async def _draft(reader: Reader, session: SessionRow, evidence: Evidence) -> bool | None:
@@ -66,9 +78,13 @@ async def record(tx: Tx, action: ActionRow) -> None:
     wording = (asked.title, asked.body, asked.branch)
     if asked.branch == (await tx.get(SessionRow, action.session_id)).branch:
         plan = await tx.get(PlanRow, action.session_id)
-        evidence = await verdicts.evidence_of(tx, plan, await tasks.merged_in(tx, plan.session_id))
+        own = await tasks.undelivered(tx, plan.session_id)
+        evidence = await verdicts.evidence_of(tx, plan, [t for t in own if t.status == "merged"])
         row = await pull_requests.opened(tx, action, "code", *wording)
         row.evidence = evidence
+        for task in own:
+            if task.status in FINISHED and row.commit == plan.head:
+                task.pull_request_id = row.id
         await pull_requests.apply(tx, row, Proposed(gated=True))
     elif (withheld := await pull_requests.unmerged(tx, action.session_id, "infra")) and (
         withheld.commit == asked.commit

@@ -11,7 +11,7 @@ from crewdock_api.delivery import kinds
 from crewdock_api.delivery.facts import SentBack
 from crewdock_api.delivery.machines.pull_request import Happened, Proposed, PullRequest, advance
 from crewdock_api.record.columns import new_id
-from crewdock_api.record.tables import ActionRow, PullRequestRow, SessionRow
+from crewdock_api.record.tables import ActionRow, PlanRow, PullRequestRow, SessionRow
 from crewdock_api.record.transaction import Reader, Tx, view
 from crewdock_contracts.actions import OpenPr, RunGate
 from crewdock_contracts.base import SERVER, Actor
@@ -61,6 +61,9 @@ async def apply(
     row.status, row.detail, row.corrections = after.status, after.detail, after.corrections
     if to_do or after != before or isinstance(happened, Proposed):
         log_status(tx, tx.add(row))
+    if row.kind == "code" and after.status == "merged" and before.status != "merged":
+        # The session's next pull request is compared with what this one has delivered.
+        (await tx.get(PlanRow, row.session_id)).base = row.commit
     session = await tx.get(SessionRow, row.session_id)
     if "gate" in to_do:
         gate = RunGate(commit=row.commit, base=row.base, infra=True)

@@ -1,6 +1,7 @@
 """What a person can do about a pull request: comment, waive, or merge."""
 
 from collections.abc import Sequence
+from datetime import datetime, timedelta
 
 from crewdock_api.actions import pipeline
 from crewdock_api.actions.facts import settling
@@ -26,6 +27,7 @@ from crewdock_contracts.errors import Refusal
 from crewdock_contracts.events import Commented, GateFinished, GateWaived
 from crewdock_contracts.evidence import GateReport, Waiver
 from crewdock_contracts.requests import AddComment
+from crewdock_runtime.text import clean
 
 
 async def comment(tx: Tx, row: PullRequestRow, said: AddComment, by: UserRow) -> CommentRow:
@@ -40,7 +42,7 @@ async def send_back(
         raise obstacle
     kept = keep(tx, row, said, author, by)
     path = next((each.path for each in said if each.path), None)
-    sent_back = SentBack(row, correction_for(said), by, path)
+    sent_back = SentBack(row, correction_for(said, row.commit), by, path, comments=kept)
     await pull_requests.apply(tx, row, machine.Commented(), if_sent_back=sent_back)
     return kept
 
@@ -50,19 +52,36 @@ def keep(
 ) -> list[CommentRow]:
     for each in said:
         tx.log(row.session_id, Commented(pull_request_id=row.id, text=each.text), by)
-    whose = {"pull_request_id": row.id, "author": author}
-    return [
-        tx.add(CommentRow(id=new_id("cmt"), created_at=now(), **whose, **dict(each)))
+    # Comments are listed by their time, and those of one review keep their order.
+    times = [now() + timedelta(microseconds=place) for place in range(len(said))]
+    return [tx.add(_row(row, each, author, at)) for each, at in zip(said, times, strict=True)]
+
+
+def _row(row: PullRequestRow, said: AddComment, author: str, at: datetime) -> CommentRow:
+    stored = CommentRow(id=new_id("cmt"), author=author, created_at=at, **dict(said))
+    stored.pull_request_id, stored.commit = row.id, said.commit or row.commit
+    stored.quote = said.quote and clean(said.quote)
+    return stored
+
+
+def correction_for(said: Sequence[AddComment], commit: str) -> str:
+    told = [
+        f"A reviewer commented on the pull request{_place(each, commit)}:\n\n"
+        + (f"> {clean(each.quote)}\n\n" if each.quote else "")
+        + each.text
         for each in said
     ]
+    return "\n\n".join([*told, "Your summary goes to the reviewer as the answer."])
 
 
-def correction_for(said: Sequence[AddComment]) -> str:
-    def told(each: AddComment) -> str:
-        place = f" at {each.path}{f':{each.line}' if each.line else ''}" if each.path else ""
-        return f"A reviewer commented on the pull request{place}:\n\n{each.text}"
-
-    return "\n\n".join([*map(told, said), "Your summary goes to the reviewer as the answer."])
+def _place(said: AddComment, commit: str) -> str:
+    if not said.path:
+        return ""
+    place = f"{said.path}:{said.line}" if said.line else said.path
+    if said.side == "old":
+        return f" at the removed line {place}"
+    is_earlier = said.commit and not commit.startswith(said.commit)
+    return f" at {place}, as commit {said.commit} has it" if is_earlier else f" at {place}"
 
 
 async def waive(tx: Tx, row: PullRequestRow, reason: str, by: Actor) -> None:

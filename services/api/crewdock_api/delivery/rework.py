@@ -34,6 +34,7 @@ async def add_task(tx: Tx, sent: SentBack) -> None:
     title = f"{purpose}: {(await tx.get(TaskRow, origin.thread)).title}"[:200]
     planned = PlannedTask(title=title, module=origin.module, description=sent.text)
     task = tasks.add(tx, session, planned, len(await tasks.of_session(tx, session.id)))
+    sent.goes_to(task.id)
     task.thread, task.catch_up_with = origin.thread, sent.conflicts_with
     task.instruction = None if sent.conflicts_with else f"{sent.text}\n\n{_IN_A_NEW_CHECKOUT}"
     (await tx.get(PlanRow, session.id)).delivered = False

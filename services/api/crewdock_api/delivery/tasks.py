@@ -8,7 +8,7 @@ from crewdock_api.context import Api
 from crewdock_api.delivery.facts import TaskFinished
 from crewdock_api.projects import brokers
 from crewdock_api.record.columns import new_id
-from crewdock_api.record.tables import SessionRow, TaskRow
+from crewdock_api.record.tables import PullRequestRow, SessionRow, TaskRow
 from crewdock_api.record.transaction import Reader, Tx, view
 from crewdock_contracts.actions import PlannedTask
 from crewdock_contracts.events import TaskChanged
@@ -26,6 +26,25 @@ async def of_session(reader: Reader, session_id: str) -> Sequence[TaskRow]:
 
 async def merged_in(reader: Reader, session_id: str) -> list[TaskRow]:
     return [task for task in await of_session(reader, session_id) if task.status == "merged"]
+
+
+async def undelivered(reader: Reader, session_id: str) -> Sequence[TaskRow]:
+    """All but those of the session's merged pull requests."""
+    merged = sa.select(PullRequestRow.id).filter_by(session_id=session_id, status="merged")
+    gone = await reader.all(merged)
+    return [t for t in await of_session(reader, session_id) if t.pull_request_id not in gone]
+
+
+async def of_pull_request(reader: Reader, row: PullRequestRow) -> list[TaskRow]:
+    """Those that it was proposed with, and until it is merged, those that it still lacks."""
+    if row.kind != "code":
+        return []
+    return [
+        task
+        for task in await of_session(reader, row.session_id)
+        if task.pull_request_id == row.id
+        or (task.pull_request_id is None and "merged" not in (task.status, row.status))
+    ]
 
 
 def add(tx: Tx, session: SessionRow, planned: PlannedTask, position: int) -> TaskRow:

@@ -108,7 +108,7 @@ async def waive(tx: Tx, task: TaskRow, reason: str, by: Actor) -> None:
 async def evidence_of(tx: Tx, plan: PlanRow, merged: Sequence[TaskRow]) -> Evidence:
     """The last task to be merged was gated on the branch's head, against the session's base."""
     assert plan.base is not None
-    last = next(task for task in merged if task.id == plan.last_task_id)
+    last = await tx.get(TaskRow, plan.last_task_id or "")
     ungated = await gating.ungated(tx, await tx.get(SessionRow, plan.session_id), last)
     return (await excuses(tx, plan.session_id)).model_copy(
         update={

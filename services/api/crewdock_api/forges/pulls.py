@@ -129,15 +129,19 @@ async def _send_back(
         return
     unfinished = await _unfinished(tx, row.session_id)
     if any(task.status == "blocked" or task.waits_for == "answer" for task in unfinished):
-        reviews.keep(tx, row, said, review.by, by)
+        kept = reviews.keep(tx, row, said, review.by, by)
         session = await tx.get(SessionRow, row.session_id)
-        await continuing.go_on(api, tx, kinds, session, reviews.correction_for(said), by)
+        await continuing.go_on(
+            api, tx, kinds, session, reviews.correction_for(said, row.commit), by
+        )
     else:
-        await reviews.send_back(tx, row, said, review.by, by)
+        kept = await reviews.send_back(tx, row, said, review.by, by)
     heard = await tx.find(HeardRow, (tx.project.id, review.key))
     assert heard is not None
     heard.thread = review.comments[0].thread if review.comments else None
     heard.task_id = (await tasks.of_session(tx, row.session_id))[-1].id
+    for comment in kept:
+        comment.work_id = heard.task_id
 
 
 async def _note_checks(tx: Tx, row: PullRequestRow, pull: Pull) -> None:

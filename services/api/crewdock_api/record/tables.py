@@ -19,6 +19,7 @@ from crewdock_contracts.mcp import McpServer
 from crewdock_contracts.notices import Notice
 from crewdock_contracts.policy import ActionType, Decision, Permissions, Role, Situation, Verdict
 from crewdock_contracts.queries import Repository
+from crewdock_contracts.resources import Answer
 from crewdock_contracts.runs import ArchitectureOrigin, SessionRoute, Trial
 from crewdock_contracts.triggers import ForgeTriggers, IssueLink
 from crewdock_runtime import outbox
@@ -41,6 +42,7 @@ _DOCUMENTS: dict[Any, Document] = {
         Trial,
         Identity,
         Decision,
+        Answer,
         Evidence,
         Situation,
         Forge,
@@ -495,6 +497,8 @@ class TaskRow(Table):
     """The newest that its agent stated."""
     corrections: Mapped[Count]
     evidence: Mapped[Evidence]
+    pull_request_id: Mapped[str | None]
+    """The one that was proposed with this task finished."""
 
     @property
     def branch(self) -> str:
@@ -575,4 +579,11 @@ class CommentRow(Table):
     text: Mapped[str]
     path: Mapped[str | None]
     line: Mapped[int | None]
+    side: Mapped[Literal["old", "new"] | None]
+    commit: Mapped[str | None]
+    quote: Mapped[str | None]
+    work_id: Mapped[str | None]
+    """The task that it became, or the correction that a lead was given."""
+    answer: Mapped[Answer | None]
+    """A lead's. That of a task is read from the task."""
     created_at: Mapped[Created]

@@ -99,6 +99,6 @@ async def correct(tx: Tx, sent: SentBack) -> None:
     if sent.conflicts_with:
         text = f"The pull request could not be merged. {text} Your files will replace those."
     session_id, correction = sent.pull_request.session_id, f"{text}\n\n{_PROPOSE_AGAIN}"
-    await lifecycle.submit(
-        tx, lifecycle.new_input(session_id, INFRA, "correction", correction, sent.by)
-    )
+    given = lifecycle.new_input(session_id, INFRA, "correction", correction, sent.by)
+    sent.goes_to(given.id)
+    await lifecycle.submit(tx, given)

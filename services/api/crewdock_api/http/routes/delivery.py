@@ -6,7 +6,16 @@ import sqlalchemy as sa
 from fastapi import Query
 
 from crewdock_api.actions.views import action_view
-from crewdock_api.delivery import controls, landing, proposing, rebasing, reviews, steering
+from crewdock_api.delivery import (
+    answers,
+    controls,
+    landing,
+    proposing,
+    rebasing,
+    reviews,
+    steering,
+    tasks,
+)
 from crewdock_api.http.access import Calling, needs, new_router
 from crewdock_api.http.paging import Paged, Part
 from crewdock_api.projects import repository, spend
@@ -15,8 +24,15 @@ from crewdock_api.record.transaction import Reader, view
 from crewdock_contracts.actions import Action
 from crewdock_contracts.limits import CommitId
 from crewdock_contracts.queries import Diff
-from crewdock_contracts.requests import AddComment, MergePullRequest, Retry, TellTask, Waive
-from crewdock_contracts.resources import Accepted, Comment, Page, PullRequest, Task
+from crewdock_contracts.requests import (
+    AddComment,
+    AddReview,
+    MergePullRequest,
+    Retry,
+    TellTask,
+    Waive,
+)
+from crewdock_contracts.resources import Accepted, Comment, Page, PullRequest, PullRequestTask, Task
 
 router = new_router("delivery")
 
@@ -37,7 +53,13 @@ async def _task(reader: Reader, task: TaskRow) -> Task:
 
 async def _pull_request(reader: Reader, row: PullRequestRow) -> PullRequest:
     query = sa.select(CommentRow).filter_by(pull_request_id=row.id).order_by(CommentRow.created_at)
-    return view(PullRequest, row, comments=[view(Comment, c) for c in await reader.all(query)])
+    comments = [await _comment(reader, row, each) for each in await reader.all(query)]
+    own = [view(PullRequestTask, task) for task in await tasks.of_pull_request(reader, row)]
+    return view(PullRequest, row, comments=comments, tasks=own)
+
+
+async def _comment(reader: Reader, row: PullRequestRow, comment: CommentRow) -> Comment:
+    return view(Comment, comment, answer=await answers.answer_to(reader, row, comment))
 
 
 @router.get("/sessions/{session_id}/tasks", **needs("viewer"))
@@ -150,7 +172,16 @@ async def get_pull_request_diff(
 async def add_comment(caller: Calling, pull_request_id: str, body: AddComment) -> Comment:
     async with caller.transaction() as tx:
         row = await tx.get(PullRequestRow, pull_request_id)
-        return view(Comment, await reviews.comment(tx, row, body, caller.user))
+        return await _comment(tx, row, await reviews.comment(tx, row, body, caller.user))
+
+
+@router.post("/pull-requests/{pull_request_id}/reviews", status_code=201, **needs("developer"))
+async def add_review(caller: Calling, pull_request_id: str, body: AddReview) -> Page[Comment]:
+    """Several comments, which return to an agent as one correction."""
+    async with caller.transaction() as tx:
+        row = await tx.get(PullRequestRow, pull_request_id)
+        kept = await reviews.send_back(tx, row, body.comments, caller.user.name, caller.actor)
+        return Page(items=[await _comment(tx, row, each) for each in kept])
 
 
 @router.post("/pull-requests/{pull_request_id}/waive", **needs("maintainer"))
