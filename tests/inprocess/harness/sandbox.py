@@ -18,6 +18,7 @@ from crewdock_broker.sandbox.protocol import (
     DOCKERFILE,
     KILLED,
     TIMED_OUT,
+    Condition,
     NotRunning,
     Observation,
     Reach,
@@ -44,9 +45,13 @@ class FolderAdapter:
     """`all` maps each id to its sandbox, and `pulled` lists the images that were asked for."""
 
     def __init__(self):
+        self.in_condition = Condition()
         self.all, self.pulled = {}, []
         self.builder = NotingBuilder()
         self._stalled, self._deaths = {}, asyncio.Queue()
+
+    def condition(self):
+        return self.in_condition
 
     def sandbox(self, sandbox_id):
         return self.all.setdefault(sandbox_id, FolderSandbox())
@@ -131,7 +136,7 @@ class FolderSandbox:
         self.spec, self.reach, self.commands, self.seen = None, Reach(), [], _GONE
         self._marks = {}
 
-    async def start(self, spec):
+    async def start(self, spec, on_wait=None):
         if self.seen.fingerprint != spec.fingerprint:
             await self.remove()
             self.reach = Reach()

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crewdock_broker.sandbox.docker.output import Trailer
+from crewdock_broker.sandbox.common.output import Trailer
 
 NEAR_MISSES = st.lists(st.sampled_from([b"a", b"\x1e", b"\x1eid", b"\x1f", b"\0", b"042"]))
 

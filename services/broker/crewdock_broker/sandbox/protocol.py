@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Literal, Protocol, Self
 
@@ -24,6 +24,12 @@ BUILT = "crewdock.invalid"
 Say = Callable[[str], None]
 OnPull = Callable[[str, float | None], Awaitable[None]]
 """Is told a sentence, and the percentage if that is known."""
+OnWait = Callable[[str | None], Awaitable[bool]]
+"""Is told why a start waits, and None once it no longer does. Says whether that was heard."""
+
+
+class Unusable(Exception):
+    """The settings do not fit the adapter. It names the one at fault."""
 
 
 class Unreachable(EffectFailed):
@@ -107,6 +113,18 @@ class Observation:
     trouble: str | None = None
     """Which of its services have stopped, with their logs."""
     paused: bool = False
+    mishap: str | None = None
+    """The cause again, where it is news to an agent: an eviction, say, or a kill for memory."""
+
+
+@dataclass(frozen=True)
+class Condition:
+    """What people should know of an adapter that answers."""
+
+    problem: str | None = None
+    """Why it starts no sandbox."""
+    warning: str | None = None
+    lacks: Mapping[str, str] = field(default_factory=dict)
 
 
 def mark(kind: str, name: str) -> str:
@@ -117,7 +135,7 @@ def mark(kind: str, name: str) -> str:
 class Sandbox(Protocol):
     """A handle: the sandbox need not exist. Each call but `run` can be repeated after a crash."""
 
-    async def start(self, spec: Spec) -> Observation:
+    async def start(self, spec: Spec, on_wait: OnWait | None = None) -> Observation:
         """Adopts, creates or replaces it. Returns once a command has run, and services answer.
 
         A new one has no network. One that fails to start is left for the caller to remove.
@@ -163,13 +181,15 @@ class Adapter(Protocol):
 
     builder: Builder
 
+    def condition(self) -> Condition: ...
+
     def sandbox(self, sandbox_id: SandboxId) -> Sandbox: ...
 
     async def existing(self) -> set[SandboxId]:
         """This broker's sandboxes of tasks and gates, also those of which only a part is left."""
 
     async def pull(self, image: str, on_pull: OnPull) -> str:
-        """Pulls it unless it is present, and gives its id."""
+        """Pulls it unless it is present, and gives its id. A cluster leaves that to `start`."""
 
     def deaths(self) -> AbstractAsyncContextManager[AsyncIterator[SandboxId]]:
         """Hints at sandboxes that may have ended. Entering it shows that the adapter answers."""

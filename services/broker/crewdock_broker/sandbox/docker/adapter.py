@@ -11,7 +11,7 @@ from crewdock_broker.sandbox.docker.engine import Docker
 from crewdock_broker.sandbox.docker.images import Images
 from crewdock_broker.sandbox.docker.reaching import Reaching
 from crewdock_broker.sandbox.docker.sandbox import DockerSandbox, Shared
-from crewdock_broker.sandbox.protocol import Builder, OnPull, SandboxId
+from crewdock_broker.sandbox.protocol import Builder, Condition, OnPull, SandboxId
 from crewdock_broker.sandbox.spec import BROKER, PROJECT
 from crewdock_broker.settings import BrokerSettings
 
@@ -25,6 +25,9 @@ class DockerAdapter:
         reaching = Reaching(self._docker, images, directory, settings, os.environ)
         self._shared = Shared(self._docker, images, owner, settings.service_ready_seconds, reaching)
         self.builder: Builder = DockerBuilder(self._docker, images)
+
+    def condition(self) -> Condition:
+        return Condition()
 
     def sandbox(self, sandbox_id: SandboxId) -> DockerSandbox:
         return DockerSandbox(self._shared, sandbox_id)

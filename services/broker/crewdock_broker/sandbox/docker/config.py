@@ -3,7 +3,7 @@
 import functools
 from typing import Any
 
-from crewdock_broker.sandbox.docker.processes import script
+from crewdock_broker.sandbox.common.scripts import KEEPER
 from crewdock_broker.sandbox.protocol import Spec
 from crewdock_broker.sandbox.spec import FINGERPRINT
 from crewdock_contracts.architecture import Resources
@@ -23,7 +23,7 @@ def of_sandbox(spec: Spec, labels: dict[str, str], host_cpus: int) -> dict[str, 
             "USER=crewdock",
             "LOGNAME=crewdock",
             "TMPDIR=/tmp",
-            f"CREWDOCK_KEEPER={script('keeper.sh')}",
+            f"CREWDOCK_KEEPER={KEEPER}",
         ],
         "OpenStdin": True,
         "StopSignal": "SIGKILL",

@@ -2,39 +2,32 @@
 
 import contextlib
 
+from crewdock_broker.sandbox.common.scripts import NEEDS, READY, first_command
 from crewdock_broker.sandbox.docker.engine import Docker, DockerRefused
 from crewdock_broker.sandbox.docker.processes import run_briefly
 from crewdock_broker.sandbox.protocol import Spec
 from crewdock_broker.shell import EffectFailed
 
-_NEEDS = "An image needs `sh` and the basic POSIX commands."
-_PROBE = f"""
-for program in cat chmod mkdir printf rm; do
-    command -v $program >/dev/null || {{ echo 'The image has no' $program. '{_NEEDS}'; exit; }}
-done
-for folder in "$@"; do
-    [ -w $folder ] || {{
-        echo "The sandbox cannot write to $folder. Docker must see Crewdock's files at the same"
-        echo "path and with the same owner, which a remote or rootless engine does not."
-        exit
-    }}
-done
-echo ready
-"""
+_PROBE = first_command(
+    "Docker must see Crewdock's files at the same\n"
+    "path and with the same owner, which a remote or rootless engine does not."
+)
 
 
 async def probe(docker: Docker, container_id: str, spec: Spec) -> None:
     writable = [mount.target for mount in spec.mounts if not mount.read_only]
     try:
-        answer = await run_briefly(docker, container_id, _PROBE, "sh", *writable, until=b"ready\n")
+        answer = await run_briefly(
+            docker, container_id, _PROBE, "sh", *writable, until=f"{READY}\n".encode()
+        )
     except DockerRefused as refusal:
         answer = str(refusal)
     except TimeoutError:
         answer = "A first command did not finish in time."
-    if answer != "ready":
+    if answer != READY:
         last_words = await _last_words(docker, container_id)
         if "exec sh failed: No such file" in last_words or '"sh": executable file' in answer:
-            answer, last_words = f"It has no shell. {_NEEDS}", ""
+            answer, last_words = f"It has no shell. {NEEDS}", ""
         raise EffectFailed(f"{spec.image} cannot be a sandbox. {answer} {last_words}".strip())
 
 

@@ -3,19 +3,12 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Mapping
-from importlib.resources import files
+from functools import partial
 
+from crewdock_broker.sandbox.common import keeper
 from crewdock_broker.sandbox.docker.engine import Attached, Docker, translated
 from crewdock_broker.sandbox.protocol import Unreachable
 from crewdock_runtime.text import CappedOutput
-
-_KEEPER_SECONDS = 5
-
-
-def script(name: str) -> str:
-    """Scripts travel in the environment: as arguments, they would match a user's `pkill -f`."""
-    lines = (files(__package__) / name).read_text().splitlines()
-    return "\n".join(line.strip() for line in lines if line and not line.lstrip().startswith("#"))
 
 
 async def create_exec(
@@ -75,18 +68,6 @@ async def run_briefly(
 async def kill_marked(docker: Docker, container_id: str, marked: str) -> None:
     """Asks the container's main process. May raise `TimeoutError`."""
     path = f"/containers/{container_id}/attach?stream=1&stdin=1&stdout=1"
-    with contextlib.suppress(TimeoutError):
-        async with asyncio.timeout(_KEEPER_SECONDS), docker.attach(path) as keeper:
-            if await _has_killed(keeper, marked):
-                return
-    # Something in the sandbox has suspended it, so a new process does the same job.
-    once = 'sleep() { false; }; echo "$1" | { eval "$CREWDOCK_KEEPER"; }'
-    await run_briefly(docker, container_id, once, "sh", marked, limit_s=10)
-
-
-async def _has_killed(keeper: Attached, marked: str) -> bool:
-    await keeper.write(f"{marked}\n".encode())
-    async for chunk in keeper.output():
-        if marked.encode() in chunk:
-            return True
-    return False
+    await keeper.kill_marked(
+        docker.attach(path), partial(run_briefly, docker, container_id), marked
+    )

@@ -9,7 +9,6 @@ to close off. HAProxy carries one port of that loopback over a Unix socket to Sq
 import asyncio
 import contextlib
 import hashlib
-import os
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -20,6 +19,7 @@ from docker import APIClient
 from docker.errors import NotFound
 
 from crewdock_broker.network import squid
+from crewdock_broker.sandbox.common.way_out import LOG_BYTES, PROXY_MEMORY_MIB, ProxyFiles
 from crewdock_broker.sandbox.docker.engine import Docker, DockerRefused
 from crewdock_broker.sandbox.docker.processes import run_briefly
 from crewdock_broker.sandbox.protocol import NotRunning
@@ -34,7 +34,6 @@ _MADE_FOR = "dev.crewdock.proxy-for"
 _PARTS = ("squid", "outside", "inside")
 _SOCKET = "unix@/tmp/proxy.sock"
 _START_SECONDS = 30
-_LOG_BYTES = 16 * MIB
 _RELAY = """\
 global
     maxconn 512
@@ -63,24 +62,8 @@ class Beside:
     container_id: str
     name: str
     labels: Mapping[str, str]
-    folder: Path
-    """For the proxy's own files. No sandbox sees it."""
+    files: ProxyFiles
     owner: tuple[int, int]
-
-    @property
-    def log(self) -> Path:
-        return self.folder / "refused.log"
-
-    def log_bytes(self) -> int:
-        with contextlib.suppress(FileNotFoundError):
-            return self.log.stat().st_size
-        return 0
-
-    def log_after(self, seen_bytes: int) -> str:
-        with contextlib.suppress(FileNotFoundError), self.log.open("rb") as file:
-            file.seek(seen_bytes)
-            return file.read(MIB).decode(errors="replace")
-        return ""
 
 
 class Proxies:
@@ -111,7 +94,7 @@ class Proxies:
         await self._docker.call(lambda api: _remove(api, beside))
 
     def _start(self, api: Any, beside: Beside, configuration: str, made_for: str) -> list[str]:
-        _write_files(beside, configuration)
+        beside.files.write({"squid.conf": configuration, "relay.cfg": _RELAY}, beside.owner)
         ids: list[str] = []
         for part in _PARTS:
             config = _walled(beside, self._part(part, beside, ids[-1] if ids else ""))
@@ -128,7 +111,7 @@ class Proxies:
             "Entrypoint": ["haproxy", "-db", "-f", "/etc/relay.cfg"],
         }
         if part == "outside":
-            mounts = [bind(beside.folder / "relay.cfg", "/etc/relay.cfg")]
+            mounts = [bind(beside.files.folder / "relay.cfg", "/etc/relay.cfg")]
             return relay | {
                 "Env": [f"FROM={_SOCKET}", f"TO=127.0.0.1:{squid.PORT}"],
                 "Volumes": {"/tmp": {}},
@@ -156,7 +139,7 @@ def _remove(api: APIClient, beside: Beside) -> None:
     for listed in sorted(_listed(api, beside.name), key=lambda each: each["Names"][0]):
         with contextlib.suppress(NotFound):
             api.remove_container(listed["Id"], v=True, force=True)
-    shutil.rmtree(beside.folder, ignore_errors=True)
+    shutil.rmtree(beside.files.folder, ignore_errors=True)
 
 
 def _listed(api: APIClient, name: str) -> list[dict[str, Any]]:
@@ -181,25 +164,16 @@ def _refuse_the_dead(api: APIClient, ids: list[str]) -> None:
             raise EffectFailed(f"The proxy for allowed hosts did not start. {image} said:\n{said}")
 
 
-def _write_files(beside: Beside, configuration: str) -> None:
-    beside.folder.mkdir(parents=True)
-    for name, text in {"squid.conf": configuration, "relay.cfg": _RELAY, "refused.log": ""}.items():
-        (beside.folder / name).touch(0o600)
-        (beside.folder / name).write_text(text)
-        if os.geteuid() == 0:
-            os.chown(beside.folder / name, *beside.owner)
-
-
 def _squid(settings: BrokerSettings, beside: Beside) -> dict[str, Any]:
     return {
         "Image": settings.proxy_image,
         "Entrypoint": ["squid", "-N", "-d", "1", "-f", "/etc/squid.conf"],
         "HostConfig": {
             "NetworkMode": settings.proxy_network,
-            "Ulimits": [{"Name": "fsize", "Soft": _LOG_BYTES, "Hard": _LOG_BYTES}],
+            "Ulimits": [{"Name": "fsize", "Soft": LOG_BYTES, "Hard": LOG_BYTES}],
             "Mounts": [
-                bind(beside.folder / "squid.conf", "/etc/squid.conf"),
-                bind(beside.log, squid.LOG) | {"ReadOnly": False},
+                bind(beside.files.folder / "squid.conf", "/etc/squid.conf"),
+                bind(beside.files.log, squid.LOG) | {"ReadOnly": False},
             ],
         },
     }
@@ -215,8 +189,8 @@ def _walled(beside: Beside, config: dict[str, Any]) -> dict[str, Any]:
             "CapDrop": ["ALL"],
             "SecurityOpt": ["no-new-privileges"],
             "ReadonlyRootfs": True,
-            "Memory": 256 * MIB,
-            "MemorySwap": 256 * MIB,
+            "Memory": PROXY_MEMORY_MIB * MIB,
+            "MemorySwap": PROXY_MEMORY_MIB * MIB,
             "PidsLimit": 64,
             "LogConfig": {"Type": "json-file", "Config": {"max-size": "1m"}},
         },

@@ -3,14 +3,15 @@
 import asyncio
 import contextlib
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import stamina
 from docker import APIClient
 from docker.errors import NotFound
 
+from crewdock_broker.sandbox.common.commands import Run
 from crewdock_broker.sandbox.docker import config, labels, networks, processes
-from crewdock_broker.sandbox.docker.commands import Run
 from crewdock_broker.sandbox.docker.engine import Docker, DockerRefused
 from crewdock_broker.sandbox.docker.images import Images
 from crewdock_broker.sandbox.docker.probe import probe
@@ -20,6 +21,7 @@ from crewdock_broker.sandbox.protocol import (
     Command,
     NotRunning,
     Observation,
+    OnWait,
     Reach,
     SandboxId,
     Spec,
@@ -60,7 +62,7 @@ class DockerSandbox:
         self._shared, self._docker, self._id = shared, shared.docker, sandbox_id
         self._services = Services(shared.docker, sandbox_id, shared.service_ready_s)
 
-    async def start(self, spec: Spec) -> Observation:
+    async def start(self, spec: Spec, on_wait: OnWait | None = None) -> Observation:
         container = await self._adopt_or_create(spec)
         if container["State"]["Paused"]:
             await self._docker.call(lambda api: api.unpause(container["Id"]))
@@ -82,14 +84,21 @@ class DockerSandbox:
             if look_again:
                 await self._inspect()
             if container_id := self._shared.container_ids.get(self._id):
-                run = Run(self._docker, container_id, command)
                 try:
-                    return await run.to_end(await run.create(), self._shared.readers)
+                    return await self._run_in(container_id, command)
                 except DockerRefused as refusal:  # To create or to start it, so nothing has run.
                     # For a container that dies between the two, the status is 500.
                     if refusal.status not in (404, 409) and "is not running" not in str(refusal):
                         raise
         raise NotRunning("The sandbox is not running.")
+
+    async def _run_in(self, container_id: str, command: Command) -> CommandResult:
+        run = Run(command, partial(processes.kill_marked, self._docker, container_id))
+        exec_id = await processes.create_exec(
+            self._docker, container_id, run.argv, run.variables, stdin=bool(command.input)
+        )
+        carried = processes.start_exec(self._docker, exec_id, command.input)
+        return await run.to_end(carried, self._shared.readers)
 
     async def kill(self, marked: str) -> None:
         with contextlib.suppress(Unreachable, DockerRefused, TimeoutError):

@@ -1,12 +1,12 @@
-"""Runs commands in a sandbox: one exec each, streamed, capped, and killed as a whole tree."""
+"""One run of a command: streamed, capped, and killed as a whole tree. An adapter carries it."""
 
 import asyncio
 import secrets
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import AbstractAsyncContextManager
 
-from crewdock_broker.sandbox.docker import processes
-from crewdock_broker.sandbox.docker.engine import Docker
-from crewdock_broker.sandbox.docker.output import Trailer
+from crewdock_broker.sandbox.common.output import Trailer
+from crewdock_broker.sandbox.common.scripts import WRAPPER
 from crewdock_broker.sandbox.protocol import KILLED, TIMED_OUT, Command, mark
 from crewdock_broker.shell import EffectFailed
 from crewdock_contracts.effects import CommandResult
@@ -15,7 +15,9 @@ from crewdock_runtime.logs import log
 from crewdock_runtime.tasks import Tasks
 from crewdock_runtime.text import CappedOutput
 
-_WRAPPER = processes.script("toolchains.sh") + "\n" + processes.script("command.sh")
+Carried = AbstractAsyncContextManager[AsyncIterator[bytes]]
+"""Entering it starts `Run.argv` with `Run.variables`, and gives the output."""
+
 _NO_TRAILER = (
     b"\n[The shell was killed or could not start. The container may have stopped, or be out of "
     b"memory or processes; stopping and starting it ends all background processes.]\n"
@@ -25,32 +27,32 @@ _LINGER_SECONDS = 0.25
 
 
 class Run:
-    def __init__(self, docker: Docker, container_id: str, command: Command) -> None:
-        self._docker, self._container_id, self._command = docker, container_id, command
+    def __init__(self, command: Command, kill_marked: Callable[[str], Awaitable[None]]) -> None:
+        self._command, self._kill_in_sandbox = command, kill_marked
         self._id = secrets.token_hex(8)
         self._output = CappedOutput(STORED_OUTPUT_BYTES)
         self._trailer = Trailer(self._id, self._add)
         self._ended = asyncio.Event()
         self._failure: EffectFailed | None = None
 
-    async def create(self) -> str:
-        """Gives the id of an exec. Nothing runs yet."""
-        variables = {
+    @property
+    def argv(self) -> list[str]:
+        return ["sh", "-c", 'eval "$CREWDOCK_WRAPPER"', "sh", self._command.folder, self._id]
+
+    @property
+    def variables(self) -> dict[str, str]:
+        return {
             **self._command.variables,
             "CREWDOCK_MARKS": mark("run", self._id) + self._command.marks,
             "CREWDOCK_COMMAND": self._command.line,
-            "CREWDOCK_WRAPPER": _WRAPPER,
+            "CREWDOCK_WRAPPER": WRAPPER,
         }
-        argv = ["sh", "-c", 'eval "$CREWDOCK_WRAPPER"', "sh", self._command.folder, self._id]
-        return await processes.create_exec(
-            self._docker, self._container_id, argv, variables, stdin=bool(self._command.input)
-        )
 
-    async def to_end(self, exec_id: str, background: Tasks) -> CommandResult:
+    async def to_end(self, carried: Carried, background: Tasks) -> CommandResult:
         stop = self._command.stop
         if stop.is_set():
             return self._result(KILLED, interrupted=True)
-        reading = background.spawn(self._read(exec_id))
+        reading = background.spawn(self._read(carried))
         try:
             await _first_of([self._ended.wait, stop.wait], self._command.timeout_s)
         finally:
@@ -67,12 +69,9 @@ class Run:
             return self._result(KILLED)
         return self._result(self._trailer.exit_code)
 
-    async def _read(self, exec_id: str) -> None:
+    async def _read(self, carried: Carried) -> None:
         try:
-            async with (
-                processes.start_exec(self._docker, exec_id, self._command.input) as chunks,
-                asyncio.timeout(None) as lingering,
-            ):
+            async with carried as chunks, asyncio.timeout(None) as lingering:
                 async for chunk in chunks:
                     self._trailer.feed(chunk)
                     if self._trailer.exit_code is not None and not self._ended.is_set():
@@ -101,7 +100,7 @@ class Run:
 
     async def _kill_marked(self, kind: str) -> None:
         try:
-            await processes.kill_marked(self._docker, self._container_id, mark(kind, self._id))
+            await self._kill_in_sandbox(mark(kind, self._id))
         except (EffectFailed, TimeoutError) as error:
             log.debug("a kill did not go through", cause=repr(error))
 

@@ -41,5 +41,5 @@ while read -r mark; do
     echo "$mark"
 done 2>/dev/null
 
-# Standard input ends if the Docker engine restarts around a live container.
+# Standard input ends if the container runtime restarts around a live container.
 while sleep 3600; do :; done

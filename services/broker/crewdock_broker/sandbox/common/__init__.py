@@ -1,0 +1,1 @@
+"""What every adapter needs: the scripts that run inside, their output, and the way out."""
