@@ -18,7 +18,7 @@ WORKDIR /source
 # Dependencies have a layer of their own, which a change to the source leaves in the cache.
 COPY pyproject.toml constraints.txt ./
 RUN python3 -m venv /opt/crewdock \
-    && python3 -c "import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['dependencies'], sep='\n')" >requirements.txt \
+    && python3 -c "import tomllib; p = tomllib.load(open('pyproject.toml', 'rb'))['project']; print(*p['dependencies'], *p['optional-dependencies']['kubernetes'], sep='\n')" >requirements.txt \
     && /opt/crewdock/bin/pip install --requirement requirements.txt
 COPY README.md hatch_build.py ./
 COPY libs libs

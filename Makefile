@@ -78,6 +78,11 @@ compose-check: .venv/.dev ## Build the image and run docker-compose.yml through 
 	@tools/install test-programs
 	tools/compose-check
 
+.PHONY: cluster-check
+cluster-check: .venv/.dev ## Start a one-node cluster, and run the manifests and sandboxes as pods on it
+	@tools/install cluster-programs
+	tools/cluster-check $(CHECK_ARGS)
+
 pins: ## Bring constraints.txt in line with pyproject.toml, keeping the pins that still fit
 	@tools/install pins $(PINS_ARGS)
 

@@ -37,7 +37,11 @@ def login_url(api: "Api", page: str | None = None) -> str:
 def problems_in(status: Status) -> list[str]:
     absent = [f"No {service} is running." for service in status.missing]
     reported = [problem for service in status.services for problem in service.problems]
-    return list(dict.fromkeys(absent + reported))
+    return list(dict.fromkeys(absent + reported + warnings_in(status)))
+
+
+def warnings_in(status: Status) -> list[str]:
+    return list(dict.fromkeys(each for service in status.services for each in service.warnings))
 
 
 def warn_of_problems(api: "Api") -> None:

@@ -19,6 +19,7 @@ from crewdock_api.record.migrate import is_current
 from crewdock_api.web.pages import BUILT
 from crewdock_broker.repository.importing import OLDEST_GIT
 from crewdock_broker.sandbox.docker.engine import Docker
+from crewdock_broker.settings import BrokerSettings
 from crewdock_broker.shell import EffectFailed
 from crewdock_cli.connection import find_api, problems_in
 from crewdock_cli.errors import message_of
@@ -60,6 +61,9 @@ def _finding_of(check: Callable[[], Finding]) -> Finding:
 
 
 def _docker() -> Finding:
+    if BrokerSettings().sandboxes == "kubernetes":
+        return Finding("ok", "Not needed, as sandboxes are pods. The broker reports on them.")
+
     async def version() -> str:
         docker = Docker()
         try:

@@ -84,6 +84,11 @@ class Resources(Input):
         None, ge=1, description="For a task's or a gate's checkout, home and temp folder together."
     )
 
+    @property
+    def limits_processes(self) -> bool:
+        """To fewer than the default, which somebody must have meant."""
+        return self.processes < Resources().processes
+
 
 class Service(Input):
     """A database or a cache that starts fresh beside each of a module's sandboxes."""

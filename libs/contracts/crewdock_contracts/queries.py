@@ -183,6 +183,10 @@ class Progress(Message):
     percent: float | None = None
 
 
+IMAGE_BUILD, MOUNTED, PROCESS_LIMIT = "image_build", "mounted", "process_limit"
+"""What a broker may lack."""
+
+
 class Presence(Message):
     """Each process says this every second, and once more when it leaves."""
 
@@ -192,4 +196,8 @@ class Presence(Message):
     leaving: bool = False
     problems: list[str] = []
     """What keeps it from doing its job, and how to mend that."""
+    warnings: list[str] = added([], description="What everyone should know, though work goes on.")
+    lacks: dict[str, str] = added(
+        {}, description="Of a broker: what its sandboxes cannot do, each with the way round it."
+    )
     details: dict[str, str] = {}

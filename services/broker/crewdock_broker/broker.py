@@ -40,7 +40,10 @@ from crewdock_runtime.link import Link
 from crewdock_runtime.tasks import Tasks
 
 _NO_GIT = "git is not installed where the broker runs. Install it with your package manager."
-_TOO_SLOW = "What runs the sandboxes has not answered yet. Check that `docker version` works."
+_TOO_SLOW = (
+    "What runs the sandboxes has not answered yet. Check that `docker version` works, or on a "
+    "cluster that the broker may reach the API server."
+)
 
 
 class Broker:
@@ -78,7 +81,8 @@ class Broker:
             self._lookers.shutdown(wait=False, cancel_futures=True)
 
     def problems(self) -> list[str]:
-        found = (self._watch.problem, None if shutil.which("git") else _NO_GIT)
+        sandboxes = self._watch.problem or self._adapter.condition().problem
+        found = (sandboxes, None if shutil.which("git") else _NO_GIT)
         return [problem for problem in found if problem]
 
     async def _start(self) -> None:

@@ -3,12 +3,12 @@
 import contextlib
 import socket
 from collections.abc import AsyncIterator
+from importlib.util import find_spec
 from pathlib import Path
 
 from crewdock_broker.broker import Broker
 from crewdock_broker.identity import DirectoryInUse, claim, owner_of
-from crewdock_broker.sandbox.docker.adapter import DockerAdapter
-from crewdock_broker.sandbox.protocol import Adapter
+from crewdock_broker.sandbox.protocol import Adapter, Unusable
 from crewdock_broker.settings import BrokerSettings
 from crewdock_broker.storage import Storage
 from crewdock_contracts.queries import Presence
@@ -25,11 +25,14 @@ async def brokering(
     details = {"host": socket.gethostname(), "mount_root": str(settings.mount_root or "")}
 
     async def describe() -> Presence:
+        condition = adapter.condition()
         return Presence(
             service=BROKER,
             instance=broker_id,
             version=VERSION,
             problems=broker.problems(),
+            warnings=[condition.warning] if condition.warning else [],
+            lacks=dict(condition.lacks),
             details=details,
         )
 
@@ -40,17 +43,30 @@ async def brokering(
             await bus.stop_serving()
 
 
+def adapter_for(owner: str, directory: Path, settings: BrokerSettings) -> Adapter:
+    """Imports only the one that is chosen, and so only its client."""
+    if settings.sandboxes == "docker":
+        from crewdock_broker.sandbox.docker.adapter import DockerAdapter
+
+        return DockerAdapter(owner, directory, settings)
+    if find_spec("kubernetes_asyncio") is None:
+        raise Unusable("CREWDOCK_SANDBOXES=kubernetes needs Crewdock's `kubernetes` extra.")
+    from crewdock_broker.sandbox.kubernetes.adapter import KubernetesAdapter
+
+    return KubernetesAdapter(owner, directory, settings)
+
+
 def main() -> None:
     settings = BrokerSettings()
     directory = settings.data_dir.expanduser() / "broker"
     try:
         with claim(directory) as broker_id:
-            adapter = DockerAdapter(owner_of(directory, broker_id), directory, settings)
+            adapter = adapter_for(owner_of(directory, broker_id), directory, settings)
             run_service(
                 BROKER,
                 settings,
                 lambda bus: brokering(settings, directory, broker_id, bus, adapter),
                 broker_id,
             )
-    except DirectoryInUse as error:
+    except (DirectoryInUse, Unusable) as error:
         raise SystemExit(str(error)) from None

@@ -2,7 +2,7 @@
 
 from ipaddress import IPv4Network, IPv6Network
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, HttpUrl, SecretStr
 from pydantic_settings import NoDecode
@@ -16,6 +16,8 @@ _COMMAS = BeforeValidator(lambda v: v.replace(",", " ").split() if isinstance(v,
 
 
 class BrokerSettings(Settings):
+    sandboxes: Literal["docker", "kubernetes"] = "docker"
+    """What runs them. A runner always uses Docker."""
     mount_root: Path | None = None
     """The folder under which `mounted` projects may lie. Without it, that mode is refused."""
     pull_seconds: float = Field(210, gt=0)
@@ -38,6 +40,19 @@ class BrokerSettings(Settings):
     """The Docker network through which the proxy for allowed hosts goes out."""
     private_networks: Annotated[list[IPv4Network | IPv6Network], NoDecode, _COMMAS] = []
     """Private or link-local ranges that an allowed host's name may resolve to."""
+    pod_namespace: str | None = None
+    pod_claim: str | None = None
+    """The volume claim in that namespace which the broker has mounted as its data directory."""
+    pod_node: str | None = None
+    """The one node on which that claim can be mounted, if it is not on shared storage."""
+    pod_runtime_class: str | None = None
+    pod_request_share: float = Field(0.1, gt=0, le=1)
+    """How much of its limits the scheduler sets aside for a container."""
+    pod_wait_seconds: float = Field(1800, gt=0)
+    """How long a task or a gate waits for room in the cluster, or in the quota."""
+    probe_image: Image = "busybox:1.37"
+    accept_open_network: bool = False
+    """Starts pods without proof that the cluster enforces network policies."""
     mcp_tokens: dict[Address, SecretStr] = {}
     """By origin: the bearer token that a remote MCP server gets."""
     forge_url: HttpUrl | None = None

@@ -13,6 +13,7 @@ from kubernetes_validate.utils import all_versions
 
 from crewdock_contracts.subjects import SERVICES
 from tests.support.missing import require_program
+from tests.support.policies import selects
 
 FOLDER = Path(__file__).parents[3] / "deploy" / "kubernetes"
 DATABASE = "postgresql://crewdock:it's=odd%20@db/crewdock"
@@ -38,13 +39,6 @@ def pods(built):
 
 def of_kind(built, *kinds):
     return [each for each in built if each["kind"] in kinds]
-
-
-def selects(selector, pod):
-    labels, expressions = pod["metadata"]["labels"], selector.get("matchExpressions", [])
-    return selector.get("matchLabels", {}).items() <= labels.items() and all(
-        labels.get(each["key"]) in each["values"] for each in expressions
-    )
 
 
 @pytest.mark.parametrize("release", [all_versions()[0], all_versions()[-1]])

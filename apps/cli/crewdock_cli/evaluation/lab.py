@@ -11,11 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from crewdock_cli.client import Api
+from crewdock_cli.connection import warnings_in
 from crewdock_cli.errors import CannotContinue
 from crewdock_cli.evaluation.repositories import Repository
 from crewdock_cli.run.decisions import asks_for_network
 from crewdock_cli.run.watcher import OUTAGE_S
 from crewdock_cli.stack.stack import running
+from crewdock_cli.terminal import warn
 from crewdock_contracts.actions import Action
 from crewdock_contracts.architecture import Architecture
 from crewdock_contracts.evidence import GateReport
@@ -140,6 +142,9 @@ def lab_for(result: Path, allow_network: bool) -> Iterator[Lab]:
 
 
 def _require_docker(api: Api) -> None:
-    for service in api.get(Status, "/status").services:
+    status = api.get(Status, "/status")
+    for warning in warnings_in(status):
+        warn(warning)
+    for service in status.services:
         if service.service == "broker" and service.problems:
             raise CannotContinue(" ".join(service.problems))

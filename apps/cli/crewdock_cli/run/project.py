@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from crewdock_cli.client import Api
+from crewdock_cli.connection import warnings_in
 from crewdock_cli.errors import CannotContinue
 from crewdock_cli.run.forges import settle_forge
 from crewdock_cli.run.job import Job
@@ -66,6 +67,8 @@ def require_broker(status: Status, job: Job) -> None:
         raise CannotContinue(f"No {status.missing[0]} is running. `crewdock doctor` says more.")
     if job.mode != "runner" and brokers and all(broker.problems for broker in brokers):
         raise CannotContinue(" ".join(brokers[0].problems))
+    for warning in warnings_in(status):
+        warn(warning)
 
 
 def has_model(status: Status, project: Project | None) -> bool:

@@ -25,13 +25,13 @@ function Services({ status }: Props) {
             </td>
           </tr>
         ))}
-        {status.services.map(({ service, instance, version, problems, details }) => (
+        {status.services.map(({ service, instance, version, problems, warnings, details }) => (
           <tr key={service + instance}>
             <td>
               <strong>{service}</strong>
             </td>
             <td>
-              {problems.length ? (
+              {problems.length || warnings?.length ? (
                 <Badge tone="warn">Needs attention</Badge>
               ) : (
                 <StatusBadge status="ready" />

@@ -19,5 +19,6 @@ export function problemsOf({ missing, services }: Schemas["Status"]): string[] {
     (name) =>
       `No ${name} is running, so ${WITHOUT[name] ?? "some things will not work"}. \`crewdock doctor\` says what to mend.`,
   );
-  return [...new Set([...absent, ...services.flatMap((service) => service.problems)])];
+  const reported = services.flatMap(({ problems, warnings = [] }) => [...problems, ...warnings]);
+  return [...new Set([...absent, ...reported])];
 }

@@ -5,6 +5,8 @@ from pydantic import BaseModel
 from crewdock_api.artifacts import architecture, store
 from crewdock_api.artifacts.facts import ArtifactRecorded
 from crewdock_api.parsing import parse
+from crewdock_api.presence import Presences
+from crewdock_api.projects import abilities
 from crewdock_api.record.tables import SessionRow, TurnRow
 from crewdock_api.record.transaction import Tx, view
 from crewdock_contracts.architecture import ImageChoice, ModuleMap, ModuleRouting, ProjectImage
@@ -20,13 +22,17 @@ class Document(Input):
     markdown: MessageText
 
 
-async def record(tx: Tx, flow: Flow, turn: TurnRow, request: RecordArtifact) -> Artifact:
+async def record(
+    tx: Tx, flow: Flow, presences: Presences, turn: TurnRow, request: RecordArtifact
+) -> Artifact:
     agent = flow.find(turn.agent)
     if agent is None or request.kind not in agent.artifacts:
         raise Refusal("forbidden", f"{turn.agent} does not record {request.kind}.")
     row = await store.newest(tx, tx.project.id, request.kind, call_id=request.call_id)
     if row is None:
         content = await _checked(tx, turn, request)
+        if isinstance(content, ModuleMap):
+            abilities.check_modules(presences, tx.project, content.modules)
         by = Actor(kind="agent", id=turn.agent)
         row = await store.record(tx, request.kind, content, by, [turn.session_id])
         row.call_id = request.call_id

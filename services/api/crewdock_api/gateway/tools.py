@@ -102,7 +102,7 @@ async def _named(tx: Tx, turn: TurnRow, error: AgentError | None) -> AgentError 
 
 async def record_artifact(api: Api, request: turns.RecordArtifact) -> turns.Artifact:
     async with _writing(api, request) as (tx, turn):
-        return await recording.record(tx, api.flow, turn, request)
+        return await recording.record(tx, api.flow, api.presences, turn, request)
 
 
 async def propose(kinds: Kinds, api: Api, request: turns.Propose) -> Action:

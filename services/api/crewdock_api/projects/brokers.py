@@ -57,7 +57,10 @@ async def require(tx: Tx, presences: Presences) -> None:
             raise Unavailable("No broker answers at the moment. One was here lately: try again.")
         count = sa.select(ProjectRow.broker_id, sa.func.count()).group_by(ProjectRow.broker_id)
         load = dict((await tx.sql.execute(count)).all())
-        best = min(brokers, key=lambda b: (bool(b.problems), load.get(b.instance, 0)))
+        best = min(
+            brokers,
+            key=lambda b: (bool(b.problems), tx.project.mode in b.lacks, load.get(b.instance, 0)),
+        )
         tx.project.broker_id = best.instance
 
 

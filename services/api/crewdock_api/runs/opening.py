@@ -9,7 +9,7 @@ from crewdock_api.artifacts import architecture, confirming
 from crewdock_api.context import Api
 from crewdock_api.delivery import rules
 from crewdock_api.identity import roles
-from crewdock_api.projects import repository
+from crewdock_api.projects import abilities, repository
 from crewdock_api.record.tables import ProjectRow, SessionRow
 from crewdock_api.record.transaction import Tx
 from crewdock_api.sessions import service
@@ -76,7 +76,8 @@ async def prepare(api: Api, project: ProjectRow, request: OpenSession) -> Prepar
             found = _in_repository(base) if base else None
     else:
         base = await repository.open_base(api, project.id, request)
-        found = await _architecture(api, project, request, base)
+        if found := await _architecture(api, project, request, base):
+            abilities.check_modules(api.presences, project, found[0].modules)
     return Prepared(request, base, found)
 
 

@@ -20,7 +20,6 @@ _NOT_PUBLIC = (
     "::1 64:ff9b:1::/48 fc00::/7 fe80::/10 fec0::/10 ff00::/8"
 )
 _BASICS = f"""\
-http_port 127.0.0.1:{PORT}
 visible_hostname crewdock-proxy
 pid_filename none
 netdb_filename none
@@ -42,10 +41,17 @@ _REFUSAL = re.compile(r"^TCP_DENIED\w* ([\w.:\[\]-]{1,253})$", re.ASCII | re.MUL
 
 
 def configuration(
-    hosts: Sequence[str], private_networks: Sequence[Network], upstream: Upstream | None
+    hosts: Sequence[str],
+    private_networks: Sequence[Network],
+    upstream: Upstream | None,
+    on_loopback: bool = True,
 ) -> str:
     """The name is judged before any address, so one that is not listed is never looked up."""
-    lines = [_BASICS, "http_access deny manager"]
+    lines = [
+        f"http_port {'127.0.0.1:' if on_loopback else ''}{PORT}",
+        _BASICS,
+        "http_access deny manager",
+    ]
     if hosts:
         lines += [f"acl listed dstdom_regex -n -i {_pattern(host)}" for host in hosts]
         lines += ["http_access deny !listed"]

@@ -39,7 +39,7 @@ class Containers:
             if self._removals[project.project_id] != removals_before:
                 raise EffectFailed("The container was removed while it was being started.")
             await in_thread(lambda: spec.make_container_mounts(folders))
-            started = await self._bring_up(project, wanted)
+            started = await self._bring_up(project, wanted, on_pull)
             await self._journal.expect(project, _observed(project, started))
         return ContainerStarted(
             container_id=started.container_id or "",
@@ -82,11 +82,15 @@ class Containers:
                     await self._remove(project)
             raise
 
-    async def _bring_up(self, project: ProjectRef, wanted: Spec) -> Observation:
+    async def _bring_up(self, project: ProjectRef, wanted: Spec, on_pull: OnPull) -> Observation:
+        async def on_wait(why: str | None) -> bool:
+            await on_pull(why or f"Starting {wanted.image}", None)
+            return True
+
         if (await self._of(project).observe()).fingerprint not in (None, wanted.fingerprint):
             await self._remove(project)
         try:
-            return await self._of(project).start(wanted)
+            return await self._of(project).start(wanted, on_wait)
         except EffectFailed:
             with contextlib.suppress(EffectFailed):
                 await self._remove(project)

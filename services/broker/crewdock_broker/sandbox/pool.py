@@ -127,7 +127,7 @@ class Pool:
                 return ""
             try:
                 await self._wait_for_place(own.id, caller)
-                note = await self._bring_up(own, environment, wanted)
+                note = await self._bring_up(own, environment, wanted, caller)
             except BaseException:
                 # What cannot be removed now is found by the next sweep.
                 with contextlib.suppress(EffectFailed):
@@ -136,7 +136,9 @@ class Pool:
             entry.ready_as = wanted.fingerprint
             return note
 
-    async def _bring_up(self, own: OwnFolders, environment: Environment, wanted: Spec) -> str:
+    async def _bring_up(
+        self, own: OwnFolders, environment: Environment, wanted: Spec, caller: Caller
+    ) -> str:
         sandbox = self._adapter.sandbox(own.id)
         earlier = await sandbox.observe() if own.last_environment() else None
         if own.was_in_container():
@@ -146,10 +148,10 @@ class Pool:
         async with self._reaches.replacing(own.id):
             if earlier and earlier.fingerprint not in (None, wanted.fingerprint):
                 await sandbox.remove()
-        await sandbox.start(wanted)
+        await sandbox.start(wanted, caller.waiting)
         own.remember(environment)
         if earlier and (earlier.state, earlier.fingerprint) != ("running", wanted.fingerprint):
-            return _STARTED_AGAIN
+            return (f"[{earlier.mishap}]\n" if earlier.mishap else "") + _STARTED_AGAIN
         return (
             f"[{earlier.trouble}\nIt was started afresh.]\n" if earlier and earlier.trouble else ""
         )

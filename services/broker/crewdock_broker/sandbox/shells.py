@@ -92,14 +92,20 @@ class SandboxShell:
             except NotRunning:
                 pool.doubt(self._id)
                 if is_judged or not may_start_again:
-                    raise SandboxLost(_LOST) from None
+                    raise await self._lost() from None
                 return await self._in_own_sandbox(order, setup, environment, may_start_again=False)
             failed = result.exit_code and not result.interrupted
             if failed and is_judged and result.exit_code == KILLED and not await self._answers():
                 pool.doubt(self._id)
-                raise SandboxLost(_LOST)
+                raise await self._lost()
             after = await self._trouble() if failed and environment.services else ""
         return result.model_copy(update={"output": before + result.output + after})
+
+    async def _lost(self) -> SandboxLost:
+        with contextlib.suppress(EffectFailed):
+            if mishap := (await self._sandbox.observe()).mishap:
+                return SandboxLost(f"The sandbox ended while it was in use. {mishap}")
+        return SandboxLost(_LOST)
 
     async def _answers(self) -> bool:
         """An adapter may call a sandbox running for a moment after it has died."""

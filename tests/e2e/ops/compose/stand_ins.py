@@ -29,21 +29,21 @@ ENTRYPOINT ["prometheus"]
 """
 
 
-def build_stand_ins(packages, folder, prefix):
-    """The variables that make docker-compose.yml use them."""
+def build_stand_ins(packages, folder, prefix, names=("python", "node", "prometheus")):
+    """The variables that make docker-compose.yml and the Dockerfile use them."""
     shutil.copytree(packages / "wheels", folder / "python/wheels")
     shutil.copytree(packages / "npm", folder / "node/cache")
     npm = Path(require_program("npm")).resolve().parents[1]
     shutil.copytree(npm, folder / "node/root/usr/local/lib/npm")
-    for program in ("node", "prometheus"):
+    for program in set(names) - {"python"}:
         _copy_program(program, folder / program / "root")
     # npm's cache is keyed by address.
     registry = _output("npm", "config", "get", "registry").strip()
     steps = {"python": _PYTHON, "node": _NODE.format(registry=registry), "prometheus": _PROMETHEUS}
-    for name, instructions in steps.items():
-        (folder / name / "Dockerfile").write_text(f"FROM {images.PYTHON}{instructions}")
+    for name in names:
+        (folder / name / "Dockerfile").write_text(f"FROM {images.PYTHON}{steps[name]}")
         _output("docker", "build", "--force-rm", "--tag", f"{prefix}/{name}:1", folder / name)
-    built = {f"{name.upper()}_IMAGE": f"{prefix}/{name}:1" for name in steps}
+    built = {f"{name.upper()}_IMAGE": f"{prefix}/{name}:1" for name in names}
     return {**built, "POSTGRES_IMAGE": images.POSTGRES, "NATS_IMAGE": images.NATS}
 
 

@@ -6,7 +6,7 @@ from crewdock_api.artifacts import architecture, confirming, store
 from crewdock_api.http.access import Calling, needs, new_router
 from crewdock_api.http.bodies import document, takes_document
 from crewdock_api.http.versions import Seen, require_seen
-from crewdock_api.projects import repository
+from crewdock_api.projects import abilities, repository
 from crewdock_contracts.architecture import Architecture, ImageChoice, ProjectImage
 from crewdock_contracts.queries import Draft
 from crewdock_contracts.resources import Page, ProjectArchitecture
@@ -38,6 +38,7 @@ async def put_architecture(
     async with caller.transaction() as tx:
         newest = await store.newest(tx, project_id, "module_map")
         require_seen(version, await architecture.version_of(tx, newest) if newest else 0)
+        abilities.check_modules(caller.api.presences, tx.project, written.modules)
         await confirming.write_for_project(tx, written, caller.actor)
         return await architecture.read(tx, project_id)
 

@@ -6,7 +6,7 @@ from crewdock_api.http.access import Caller, Calling, needs, new_router
 from crewdock_api.http.paging import Paged
 from crewdock_api.http.routes.notices import check_notify, set_notify
 from crewdock_api.identity.roles import visible_to
-from crewdock_api.projects import repository, service, spend
+from crewdock_api.projects import abilities, repository, service, spend
 from crewdock_api.record.tables import MemberRow, ProjectRow
 from crewdock_api.record.transaction import view
 from crewdock_contracts.queries import Repository
@@ -35,6 +35,7 @@ async def list_projects(caller: Calling, window: Paged) -> Page[Project]:
 
 @router.post("/projects", status_code=201, **needs("maintainer"))
 async def create_project(caller: Calling, body: CreateProject) -> Project:
+    abilities.check_mode(caller.api.presences, body.mode)
     await check_notify(caller, body)
     async with caller.transaction() as tx:
         tx.project = await service.create(tx, caller.api.flow, body, caller.actor)

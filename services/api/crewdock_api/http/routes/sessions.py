@@ -11,6 +11,7 @@ from crewdock_api.http.access import Calling, needs, new_router
 from crewdock_api.http.bodies import document, takes_document
 from crewdock_api.http.paging import Limit, Paged, Window
 from crewdock_api.identity import roles
+from crewdock_api.projects import abilities
 from crewdock_api.record.tables import SessionRow
 from crewdock_api.record.transaction import Tx
 from crewdock_api.runs import continuing, inbox, opening, views
@@ -131,6 +132,7 @@ async def put_session_architecture(
     """Confirms it for this session, and stores it as the project's."""
     written = await document(request, Architecture)
     async with caller.transaction() as tx:
+        abilities.check_modules(caller.api.presences, tx.project, written.modules)
         await confirming.adopt(tx, await tx.get(SessionRow, session_id), written, caller.actor)
     return await get_session_architecture(caller, session_id)
 

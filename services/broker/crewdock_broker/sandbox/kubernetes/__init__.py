@@ -1,0 +1,1 @@
+"""Sandboxes as pods, which a Kubernetes cluster schedules."""
