@@ -1,22 +1,23 @@
 """The command for a project's forge and its triggers."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from crewdock_cli.client import Api
 from crewdock_cli.commands.borrowing import services
 from crewdock_cli.commands.policy import ProjectName
 from crewdock_cli.commands.sessions import AsJson
 from crewdock_cli.errors import CannotContinue
 from crewdock_cli.names import project_named
-from crewdock_cli.run.forges import require_forge
 from crewdock_cli.terminal import print_json, say, warn
 from crewdock_contracts.requests import ProjectSettings
 from crewdock_contracts.resources import Project
 from crewdock_contracts.runs import SessionRoute
 from crewdock_contracts.triggers import ForgeTriggers, ForgeWatch
+
+if TYPE_CHECKING:
+    from crewdock_cli.client import Api
 
 
 def forge(
@@ -37,6 +38,8 @@ def forge(
     as_json: AsJson = False,
 ) -> None:
     """Show a project's forge and its triggers, after changing what is given."""
+    from crewdock_cli.run.forges import require_forge
+
     given = {"budget_usd": budget, "role": role, "route": route}
     wishes = {name: value for name, value in given.items() if value is not None}
     with services() as up:
@@ -57,7 +60,7 @@ def forge(
         _show(found, watch)
 
 
-def _set_triggers(api: Api, project: Project, on: bool, wishes: dict[str, Any]) -> None:
+def _set_triggers(api: "Api", project: Project, on: bool, wishes: dict[str, Any]) -> None:
     if wishes and not on:
         raise CannotContinue("--budget, --role and --route are settings of --triggers.")
     wishes = dict(project.triggers or ()) | wishes
