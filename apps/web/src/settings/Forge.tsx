@@ -1,5 +1,4 @@
 import { useQuery } from "@tanstack/react-query";
-import { useState } from "react";
 import { Copyable } from "../design/Copyable";
 import { Choice, SelectField, TextField } from "../design/Field";
 import type { Fields } from "../design/form";
@@ -62,7 +61,6 @@ function readTriggers(fields: Fields) {
 
 function Triggers() {
   const { triggers } = useProject();
-  const [on, setOn] = useState(Boolean(triggers));
   return (
     <SettingsForm
       title="Triggers"
@@ -72,32 +70,28 @@ function Triggers() {
       <Choice
         type="checkbox"
         name="on"
-        checked={on}
-        onChange={(event) => setOn(event.target.checked)}
+        defaultChecked={Boolean(triggers)}
         label="Take work from the forge"
         hint="The label crewdock or a comment with @crewdock starts a session. Reviews and failed checks go back to the agent."
       />
-      {on && (
-        <div className="columns">
-          <TextField
-            label="Budget for each session, in US dollars"
-            name="budget"
-            type="number"
-            min={0.01}
-            step="any"
-            required
-            defaultValue={triggers?.budget_usd}
-          />
-          <SelectField label="Route" name="route" defaultValue={triggers?.route}>
-            <option value="direct">Direct</option>
-            <option value="team">Team (needs maintainer)</option>
-          </SelectField>
-          <SelectField label="Role" name="role" defaultValue={triggers?.role}>
-            <option value="developer">Developer</option>
-            <option value="maintainer">Maintainer</option>
-          </SelectField>
-        </div>
-      )}
+      <div className="columns">
+        <TextField
+          label="Budget for each session, in US dollars"
+          name="budget"
+          type="number"
+          min={0.01}
+          step="any"
+          defaultValue={triggers?.budget_usd}
+        />
+        <SelectField label="Route" name="route" defaultValue={triggers?.route}>
+          <option value="direct">Direct</option>
+          <option value="team">Team (needs maintainer)</option>
+        </SelectField>
+        <SelectField label="Role" name="role" defaultValue={triggers?.role}>
+          <option value="developer">Developer</option>
+          <option value="maintainer">Maintainer</option>
+        </SelectField>
+      </div>
     </SettingsForm>
   );
 }
