@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import hmac
 import json
+from datetime import UTC, datetime
 
 import httpx
 
@@ -26,6 +27,12 @@ class OffTheLoop:
         if not callable(found):
             return found
         return lambda *args, **options: asyncio.to_thread(found, *args, **options)
+
+
+async def next_second():
+    """Forges keep whole seconds."""
+    began = datetime.now(UTC).replace(microsecond=0)
+    await eventually(lambda: datetime.now(UTC).replace(microsecond=0) > began)
 
 
 async def send_webhook(crew, repository, secret=SECRET):

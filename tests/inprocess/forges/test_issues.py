@@ -1,26 +1,19 @@
 import asyncio
 import hmac
 import json
-from datetime import UTC, datetime
 from urllib.parse import urlencode
 
 import pytest
 
 from tests.support.crew import git, module, ok, refusal
 from tests.support.model import Call
-from tests.support.triggers import SECRET, TRIGGERS, Watched, send_webhook
+from tests.support.triggers import SECRET, TRIGGERS, Watched, next_second, send_webhook
 from tests.support.waiting import eventually
 from tests.support.work import DONE, progress, writes
 
 pytestmark = pytest.mark.slow
 
 CHANGE = writes({"a.txt": "a\n"})
-
-
-async def next_second():
-    """Forges keep whole seconds."""
-    began = datetime.now(UTC).replace(microsecond=0)
-    await eventually(lambda: datetime.now(UTC).replace(microsecond=0) > began)
 
 
 async def set_triggers(watched, triggers):

@@ -3,6 +3,7 @@ import pytest
 from crewdock_contracts.limits import CORRECTIONS
 from tests.support.crew import Resource, ok, refusal
 from tests.support.model import Call
+from tests.support.triggers import TRIGGERS, next_second
 from tests.support.work import at_rest, progress, pull_request, writes
 
 pytestmark = pytest.mark.slow
@@ -107,3 +108,17 @@ async def test_with_triggers_off_a_review_costs_nothing_and_a_close_is_noticed(c
 
     await pull_request(session, status="closed")
     assert len(crew.model.requests) == 1
+
+
+async def test_turning_the_triggers_on_spends_nothing_on_an_older_pull_request(crew, watched):
+    crew.model.script("dev-app", version("first"))
+    _, session, pull = await watched.delivered()
+    ok(await crew.http.patch(watched.project.path, json={"triggers": None}))
+    await watched.repo.review(pull.number, "Once more.", by="writer")
+    await watched.repo.check(pull.head, "build", passed=False, log="")
+    await next_second()
+
+    ok(await crew.http.patch(watched.project.path, json={"triggers": TRIGGERS}))
+    await watched.polled()
+
+    assert len(await session.items("/tasks")) == 1

@@ -57,7 +57,7 @@ async def poll(
     assert seen.number is not None
     async with api.read() as reader:
         heard = await reader.all(sa.select(HeardRow.key).filter_by(pull_request_id=seen.id))
-    listens = bool(project.triggers) and seen.kind == "code"
+    listens = bool(project.triggers) and seen.kind == "code" and seen.status != "closed"
     site = brokers.site_of(api, project)
     asked = AskPull(site=site, number=seen.number, heard=[*heard], feedback=listens)
     pull = await brokers.ask(api, project, READ_PULL, asked)
@@ -73,9 +73,9 @@ async def poll(
             if await watches.is_new(tx, review.key, pull_request_id=seen.id):
                 await _send_back(api, tx, kinds, watch, seen, review)
     is_news = any(check.key not in heard for check in pull.failed) or seen.status == "blocked"
-    if listens and is_news and seen.created_at >= watch.since:
+    if listens and is_news:
         async with api.project(project.id) as tx:
-            await _note_checks(tx, await tx.get(PullRequestRow, seen.id), pull)
+            await _note_checks(tx, watch, await tx.get(PullRequestRow, seen.id), pull)
 
 
 async def _note_state(tx: Tx, seen: PullRequestRow, pull: Pull) -> None:
@@ -144,13 +144,14 @@ async def _send_back(
         comment.work_id = heard.task_id
 
 
-async def _note_checks(tx: Tx, row: PullRequestRow, pull: Pull) -> None:
+async def _note_checks(tx: Tx, watch: WatchRow, row: PullRequestRow, pull: Pull) -> None:
+    """On a pull request from before the triggers, a failure is only noted as heard."""
     if row.commit != pull.head or row.status not in ("open", "blocked"):
         return
     new = [c for c in pull.failed if await watches.is_new(tx, c.key, pull_request_id=row.id)]
     if not pull.failed:
         await pull_requests.apply(tx, row, machine.ChecksCleared())
-    if not new:
+    if not new or row.created_at < watch.since:
         return
     names = cap(", ".join(check.name for check in new), KIB)
     tx.log(row.session_id, ForgeHeard(text=f"Failed on {row.commit[:12]}: {names}."))
