@@ -145,13 +145,13 @@ async def frames(response):
 
 @pytest.mark.parametrize("closing", [False, True], ids=["stop", "close"])
 async def test_what_had_streamed_stays_in_the_log_but_not_in_the_history(crew, closing):
-    crew.model.script("creative", Reply(text="Half a thought", fault="stall"))
+    crew.model.script("creative", Reply(text="Half a thought,", fault="stall"))
     session = await crew.session()
-    await send_and_hear(crew, session, "Half a thought")
+    await send_and_hear(crew, session, "Half a thought,")
 
     await (session.close() if closing else session.stop("creative"))
 
-    assert await column(session, "agent.cut_off", "text") == ["Half a thought"]
+    assert await column(session, "agent.cut_off", "text") == ["Half a thought,"]
     assert (await session.get())["took_part"] == ["creative"]
     ok(await session.post("/reopen"))
     await say(session, agent="creative")
@@ -174,7 +174,10 @@ async def test_a_stop_repeats_no_reply_that_was_complete_and_is_no_failure(crew)
 
 
 async def send_and_hear(crew, session, words):
-    """Gives the last delta of the Creative's reply."""
+    """Gives the last delta of the Creative's reply.
+
+    End `words` in punctuation: a last letter is held back if a secret of this process begins so.
+    """
     shown = ""
     async with crew.http.stream("GET", f"{session.path}/events/stream") as response:
         ok(await session.send("creative"))
