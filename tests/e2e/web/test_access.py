@@ -93,14 +93,14 @@ async def test_a_private_project_is_gone_for_a_non_member_and_a_sign_in_is_reiss
 ):
     project, user = await crew.project(name="Unannounced"), await crew.user("viewer")
     outsider = await sign_in(crew, user)
-    await expect(outsider.page.get_by_role("heading", name="Unannounced")).to_be_visible()
+    await expect(outsider.page.get_by_role("link", name="Unannounced")).to_be_visible()
 
     await tab.open(f"{project.path}/settings/members")
     await tab.page.get_by_role("checkbox", name="Private").check()
     await tab.button("Save").click()
     await expect(tab.text("Visibility saved.")).to_be_visible()
     await outsider.open(project.path)
-    await expect(outsider.page.get_by_role("alert")).to_contain_text("Nothing has that id.")
+    await expect(outsider.page.get_by_role("heading", name="Not found")).to_be_visible()
     await expect(outsider.text("Unannounced")).to_have_count(0)
 
     await tab.open("/account")
