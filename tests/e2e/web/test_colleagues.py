@@ -15,6 +15,8 @@ async def test_a_later_save_of_the_permissions_keeps_a_colleagues_rule(crew, tab
     await tab.open(f"{project.path}/settings/permissions")
     await tab.field("Action").select_option("write_file")
     await tab.field("Path").fill("certs/key.pem")
+    await tab.page.reload()
+    await tab.field("Action").select_option("write_file")
     await tab.button("Explain").click()
     await expect(tab.card("Try an action")).to_contain_text("Verdict")
     await tab.field("Deny").fill("WriteFile(*.pem)")

@@ -6,6 +6,7 @@ import { Reasons, VerdictBadge } from "../approvals/Reasons";
 import { ACTION_NAMES } from "../approvals/words";
 import { architectureQuery } from "../architecture/api";
 import { Button } from "../design/Button";
+import { useDraft } from "../design/drafts";
 import { SelectField, TextField } from "../design/Field";
 import { type Fields, submitting } from "../design/form";
 import { Card } from "../design/Page";
@@ -23,6 +24,7 @@ export function Explain({ draft }: { draft: Patterns }) {
   const { id } = useProject();
   const agents = withDevAgents(useFlow(), useQuery(architectureQuery(id)).data?.modules);
   const [type, setType] = useState<ActionType>("terminal");
+  const subject = useDraft(`${id} explain ${type}`);
   const asking = useMutation({
     mutationFn: ({ fields, under }: { fields: Fields; under: Patterns }) =>
       explain(id, {
@@ -66,7 +68,15 @@ export function Explain({ draft }: { draft: Patterns }) {
             ))}
           </SelectField>
           {SUBJECTS[type] && (
-            <TextField key={type} name="command" className="mono" required {...SUBJECTS[type]} />
+            <TextField
+              key={type}
+              name="command"
+              className="mono"
+              required
+              value={subject.text}
+              onChange={({ target }) => subject.write(target.value)}
+              {...SUBJECTS[type]}
+            />
           )}
         </div>
         <div>
