@@ -2,6 +2,8 @@
 
 import pytest
 
+from crewdock_api.record.tables import UserRow
+
 pytestmark = pytest.mark.slow
 
 
@@ -37,7 +39,9 @@ async def test_a_token_is_made_with_an_expiry_listed_and_revoked(crew, crewdock)
 
 
 async def test_a_reissue_takes_an_id_where_a_name_is_shared(crew, crewdock):
-    user, _ = await crew.user("developer"), await crew.user("developer")
+    user, other = await crew.user("developer", "developer"), await crew.user("developer")
+    async with crew.stack.api.inside.transaction() as tx:  # As the first release allowed.
+        (await tx.get(UserRow, other.user_id)).name = "developer"
 
     unclear = await crewdock("users", "reissue", "developer", code=1)
     reissued = await crewdock("users", "reissue", user.user_id)
