@@ -55,11 +55,7 @@ function HandoffCard({ handoff: { id, from_agent, to_agent } }: { handoff: Hando
 
 function UnderWay({ task }: { task: Task }) {
   return (
-    <Link
-      className="card entry"
-      to={`?task=${task.id}`}
-      aria-label={`Changes so far: ${task.title}`}
-    >
+    <Link className="card entry" to={`?task=${task.id}`}>
       <FileDiff />
       <span className="grow truncate">Changes so far: {task.title}</span>
       <StatusBadge status={task.status} />
