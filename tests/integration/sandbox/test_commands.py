@@ -64,8 +64,52 @@ def relays(sandbox):
     ).output
 
 
-async def test_a_timeout_kills_the_whole_tree_and_spares_others(sandbox):
+SESSION = "read -r _ _ _ _ _ session _ </proc/self/stat; echo $session"
+
+
+async def next_in_the_same_shell(sandbox, line):
+    """A shell is free a moment after its result, and a command that comes sooner opens another."""
+
+    async def shared():
+        first, second = await sandbox.output(f"{line}; {SESSION}"), await sandbox.output(SESSION)
+        return first == second and first
+
+    return await eventually(shared, "two commands in one shell")
+
+
+async def test_commands_follow_one_another_in_one_shell_and_inherit_nothing(sandbox):
+    look = "pwd; umask; ulimit -n; echo ${LEFT:-unset}"
+    before = await sandbox.output(look)
+
+    await next_in_the_same_shell(sandbox, "cd /; umask 077; ulimit -n 50; export LEFT=1")
+
+    assert await sandbox.output(look) == before
+
+
+async def test_a_command_that_kills_its_group_spares_what_an_earlier_one_left(sandbox):
+    await next_in_the_same_shell(sandbox, "true")
+    await sandbox.output("sleep 710 >/dev/null 2>&1 &")
+
+    assert (await sandbox.run("kill 0")).exit_code != 0
+
+    assert sandbox.processes("sleep 710")
+    assert await sandbox.output("echo next") == "next\n"
+
+
+@pytest.mark.parametrize("signal", ["KILL", "STOP"])
+async def test_a_waiting_shell_that_was_killed_or_frozen_is_replaced(sandbox, signal):
+    shell = await next_in_the_same_shell(sandbox, "true")
+    [container] = sandbox.containers()
+    assert container.exec_run(["sh", "-c", f"kill -{signal} {shell}"]).exit_code == 0
+
+    assert await sandbox.output(f"echo once >>ran-{signal}; cat ran-{signal}") == "once\n"
+
+
+@pytest.mark.parametrize("in_a_used_shell", [False, True])
+async def test_a_timeout_kills_the_whole_tree_and_spares_others(sandbox, in_a_used_shell):
     await sandbox.output("sleep 700 &")
+    if in_a_used_shell:
+        await next_in_the_same_shell(sandbox, "true")
 
     result = await sandbox.run(f"{ESCAPERS} sleep 604", timeout_s=1)
 

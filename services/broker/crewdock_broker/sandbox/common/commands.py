@@ -114,6 +114,15 @@ class Run:
         return CommandResult(exit_code=exit_code, output=text, dropped_bytes=dropped, **why)
 
 
+async def output_of(carried: Carried, limit_s: float = 60) -> str:
+    """Of a short script of the broker's own. May raise `TimeoutError`."""
+    output = CappedOutput(2000)
+    async with asyncio.timeout(limit_s), carried as chunks:
+        async for chunk in chunks:
+            output.add(chunk)
+    return output.text().strip()
+
+
 async def _first_of(waits: Sequence[Callable[[], Awaitable[object]]], timeout_s: float) -> None:
     tasks = [asyncio.ensure_future(wait()) for wait in waits]
     try:

@@ -13,6 +13,7 @@ def _script(name: str) -> str:
 
 
 KEEPER = _script("keeper.sh")
+CHANNEL = _script("channel.sh")
 WRAPPER = _script("toolchains.sh") + "\n" + _script("command.sh")
 
 

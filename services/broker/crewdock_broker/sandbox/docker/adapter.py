@@ -7,6 +7,7 @@ from pathlib import Path
 
 from crewdock_broker.sandbox.docker import labels
 from crewdock_broker.sandbox.docker.builder import DockerBuilder
+from crewdock_broker.sandbox.docker.channels import Channels
 from crewdock_broker.sandbox.docker.engine import Docker
 from crewdock_broker.sandbox.docker.images import Images
 from crewdock_broker.sandbox.docker.reaching import Reaching
@@ -23,7 +24,8 @@ class DockerAdapter:
         self._docker = Docker()
         images = Images(self._docker, settings.pull_seconds)
         reaching = Reaching(self._docker, images, directory, settings, os.environ)
-        self._shared = Shared(self._docker, images, owner, settings.service_ready_seconds, reaching)
+        ready_s, channels = settings.service_ready_seconds, Channels(self._docker)
+        self._shared = Shared(self._docker, images, owner, ready_s, reaching, channels)
         self.builder: Builder = DockerBuilder(self._docker, images)
 
     def condition(self) -> Condition:
@@ -49,4 +51,5 @@ class DockerAdapter:
 
     async def close(self) -> None:
         await self._shared.readers.close()
+        await self._shared.channels.close()
         await self._docker.close()

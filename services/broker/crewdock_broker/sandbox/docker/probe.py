@@ -1,12 +1,15 @@
 """A container counts as running once a command has run in it."""
 
 import contextlib
+from collections.abc import Callable, Mapping
 
+from crewdock_broker.sandbox.common.commands import Carried, output_of
 from crewdock_broker.sandbox.common.scripts import NEEDS, READY, first_command
 from crewdock_broker.sandbox.docker.engine import Docker, DockerRefused
-from crewdock_broker.sandbox.docker.processes import run_briefly
 from crewdock_broker.sandbox.protocol import Spec
 from crewdock_broker.shell import EffectFailed
+
+Start = Callable[[list[str], Mapping[str, str]], Carried]
 
 _PROBE = first_command(
     "Docker must see Crewdock's files at the same\n"
@@ -14,12 +17,10 @@ _PROBE = first_command(
 )
 
 
-async def probe(docker: Docker, container_id: str, spec: Spec) -> None:
+async def probe(docker: Docker, container_id: str, spec: Spec, start: Start) -> None:
     writable = [mount.target for mount in spec.mounts if not mount.read_only]
     try:
-        answer = await run_briefly(
-            docker, container_id, _PROBE, "sh", *writable, until=f"{READY}\n".encode()
-        )
+        answer = await output_of(start(["sh", "-c", _PROBE, "sh", *writable], {}))
     except DockerRefused as refusal:
         answer = str(refusal)
     except TimeoutError:

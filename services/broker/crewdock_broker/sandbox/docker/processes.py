@@ -3,12 +3,13 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Mapping
+from contextlib import AbstractAsyncContextManager
 from functools import partial
 
 from crewdock_broker.sandbox.common import keeper
+from crewdock_broker.sandbox.common.commands import output_of
 from crewdock_broker.sandbox.docker.engine import Attached, Docker, translated
 from crewdock_broker.sandbox.protocol import Unreachable
-from crewdock_runtime.text import CappedOutput
 
 
 async def create_exec(
@@ -28,11 +29,20 @@ async def create_exec(
     return str((await docker.request("POST", f"/containers/{container_id}/exec", body))["Id"])
 
 
+def attach(docker: Docker, exec_id: str) -> AbstractAsyncContextManager[Attached]:
+    return docker.attach(f"/exec/{exec_id}/start", {"Detach": False, "Tty": False})
+
+
 @contextlib.asynccontextmanager
 async def start_exec(
-    docker: Docker, exec_id: str, input: asyncio.Queue[bytes] | None = None
+    docker: Docker,
+    container_id: str,
+    argv: list[str],
+    environment: Mapping[str, str],
+    input: asyncio.Queue[bytes] | None = None,
 ) -> AsyncIterator[AsyncIterator[bytes]]:
-    async with docker.attach(f"/exec/{exec_id}/start", {"Detach": False, "Tty": False}) as process:
+    exec_id = await create_exec(docker, container_id, argv, environment, stdin=bool(input))
+    async with attach(docker, exec_id) as process:
         feeding = asyncio.create_task(_feed(process, input)) if input else None
         try:
             yield process.output()
@@ -47,22 +57,9 @@ async def _feed(process: Attached, input: asyncio.Queue[bytes]) -> None:
             await process.write(await input.get())
 
 
-async def run_briefly(
-    docker: Docker, container_id: str, *argv: str, limit_s: float = 60, until: bytes | None = None
-) -> str:
-    """Runs a script of the broker's own, and gives its output. May raise `TimeoutError`.
-
-    Once the output `until` has come, it does not wait for Docker to clear the process away.
-    """
-    output = CappedOutput(2000)
-    async with asyncio.timeout(limit_s):
-        exec_id = await create_exec(docker, container_id, ["sh", "-c", *argv], {})
-        async with start_exec(docker, exec_id) as chunks:
-            async for chunk in chunks:
-                output.add(chunk)
-                if chunk == until:
-                    break
-    return output.text().strip()
+async def run_briefly(docker: Docker, container_id: str, *argv: str, limit_s: float = 60) -> str:
+    """Runs a script of the broker's own, and gives its output. May raise `TimeoutError`."""
+    return await output_of(start_exec(docker, container_id, ["sh", "-c", *argv], {}), limit_s)
 
 
 async def kill_marked(docker: Docker, container_id: str, marked: str) -> None:

@@ -127,7 +127,7 @@ class Proxies:
         deadline = asyncio.get_running_loop().time() + _START_SECONDS
         while asyncio.get_running_loop().time() < deadline:
             with contextlib.suppress(DockerRefused, TimeoutError):
-                said = await run_briefly(self._docker, ids[-1], _PROBE, limit_s=10, until=b"up\n")
+                said = await run_briefly(self._docker, ids[-1], _PROBE, limit_s=10)
                 if said == "up":
                     return
             await self._docker.call(lambda api: _refuse_the_dead(api, ids))

@@ -12,6 +12,7 @@ from docker.errors import NotFound
 
 from crewdock_broker.sandbox.common.commands import Run
 from crewdock_broker.sandbox.docker import config, labels, networks, processes
+from crewdock_broker.sandbox.docker.channels import Channels
 from crewdock_broker.sandbox.docker.engine import Docker, DockerRefused
 from crewdock_broker.sandbox.docker.images import Images
 from crewdock_broker.sandbox.docker.probe import probe
@@ -51,6 +52,7 @@ class Shared:
     owner: str
     service_ready_s: float
     reaching: Reaching
+    channels: Channels
     readers: Tasks = field(default_factory=Tasks)
     container_ids: dict[SandboxId, str] = field(default_factory=dict)
     # Docker 20.10 can hang for good when many running containers are removed at once.
@@ -67,7 +69,8 @@ class DockerSandbox:
         if container["State"]["Paused"]:
             await self._docker.call(lambda api: api.unpause(container["Id"]))
         await self._docker.call(lambda api: api.start(container["Id"]))
-        await probe(self._docker, container["Id"], spec)
+        start = partial(self._shared.channels.start, self._id, container["Id"])
+        await probe(self._docker, container["Id"], spec, start)
         if spec.services:
             await self._services.start(spec, container, keep_running=container["State"]["Running"])
         self._shared.container_ids[self._id] = container["Id"]
@@ -93,18 +96,23 @@ class DockerSandbox:
         raise NotRunning("The sandbox is not running.")
 
     async def _run_in(self, container_id: str, command: Command) -> CommandResult:
-        run = Run(command, partial(processes.kill_marked, self._docker, container_id))
-        exec_id = await processes.create_exec(
-            self._docker, container_id, run.argv, run.variables, stdin=bool(command.input)
-        )
-        carried = processes.start_exec(self._docker, exec_id, command.input)
+        run = Run(command, partial(self._kill_in, container_id))
+        what = container_id, run.argv, run.variables
+        if command.input:
+            carried = processes.start_exec(self._docker, *what, command.input)
+        else:
+            carried = self._shared.channels.start(self._id, *what)
         return await run.to_end(carried, self._shared.readers)
+
+    async def _kill_in(self, container_id: str, marked: str) -> None:
+        await self._shared.channels.retire(self._id)
+        await processes.kill_marked(self._docker, container_id, marked)
 
     async def kill(self, marked: str) -> None:
         with contextlib.suppress(Unreachable, DockerRefused, TimeoutError):
             container = await self._inspect()
             if container and container["State"]["Running"]:
-                await processes.kill_marked(self._docker, container["Id"], marked)
+                await self._kill_in(container["Id"], marked)
 
     async def set_reach(self, reach: Reach) -> None:
         if container := await self._inspect():
@@ -114,12 +122,14 @@ class DockerSandbox:
 
     async def stop(self) -> None:
         if container := await self._inspect():
+            await self._shared.channels.retire(self._id)
             await self._shared.reaching.pause(self._id)
             await self._docker.call(lambda api: api.stop(container["Id"], timeout=1))
 
     @_outlasting_conflicts
     async def remove(self) -> None:
         self._shared.container_ids.pop(self._id, None)
+        await self._shared.channels.retire(self._id)
         async with self._shared.removals:
             await self._shared.reaching.forget(self._id)
             await self._docker.call(lambda api: _remove(api, self._id))

@@ -8,24 +8,22 @@ Until that order is sent, nothing has run.
 import asyncio
 import contextlib
 import json
-import re
-import shlex
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from aiohttp import ClientError, ClientWebSocketResponse, WSMsgType
 
 from crewdock_broker.sandbox.common import keeper
+from crewdock_broker.sandbox.common.commands import output_of
+from crewdock_broker.sandbox.common.orders import order_of
 from crewdock_broker.sandbox.kubernetes.cluster import Cluster, ClusterRefused
 from crewdock_broker.sandbox.kubernetes.names import MAIN
 from crewdock_broker.shell import EffectFailed, SandboxLost
-from crewdock_runtime.text import CappedOutput
 
 _INPUT, _STATUS = 0, 3
 _HELLO = b"crewdock"
 TAKE_ORDER = f'printf {_HELLO.decode()}; IFS= read -r order && eval "$(printf %b "$order")"'
 _HELLO_SECONDS = 60
-_NOT_PLAIN = re.compile(rb"[^ -\[\]-~]")
 
 
 class NotStarted(EffectFailed):
@@ -38,14 +36,6 @@ class CutOff(SandboxLost):
             "The connection to the sandbox broke while this ran, so it may have taken effect in "
             "full or in part. It was not run again: check before you repeat it."
         )
-
-
-def order_of(argv: Sequence[str], variables: Mapping[str, str], has_input: bool) -> bytes:
-    """One line of ASCII, which any shell's `read` takes as it is. Half a line is not run."""
-    exports = [f"command export {shlex.quote(f'{n}={value}')}" for n, value in variables.items()]
-    start = f"exec {shlex.join(argv)}" + ("" if has_input else " </dev/null")
-    script = "\n".join([*exports, start]).encode(errors="surrogateescape")
-    return _NOT_PLAIN.sub(lambda byte: b"\\0%03o" % ord(byte[0]), script) + b"\n"
 
 
 class _Streams:
@@ -98,11 +88,7 @@ class Channel:
 
     async def run_briefly(self, *argv: str, limit_s: float = 60) -> str:
         """Runs a script of the broker's own, and gives its output. May raise `TimeoutError`."""
-        output = CappedOutput(2000)
-        async with asyncio.timeout(limit_s), self.start(["sh", "-c", *argv], {}) as chunks:
-            async for chunk in chunks:
-                output.add(chunk)
-        return output.text().strip()
+        return await output_of(self.start(["sh", "-c", *argv], {}), limit_s)
 
     async def kill_marked(self, marked: str) -> None:
         await keeper.kill_marked(self._attached(), self.run_briefly, marked)
