@@ -19,6 +19,8 @@ class Kind(ABC, Generic[P]):
     """What follows an action's end is a reaction to `ActionSettled`."""
 
     type: ActionType
+    sets_texts_apart = False
+    """Its row then lacks the long texts of its payload and effect: see `record.long_texts`."""
 
     async def admit(self, tx: Tx, proposal: "Proposal", payload: P) -> P:
         """Refuses before any row exists, or gives the payload to store."""

@@ -8,11 +8,12 @@ from crewdock_api.actions.facts import ActionDecided, ActionPending, ActionSettl
 from crewdock_api.actions.kind import Kind, Kinds, Proposal
 from crewdock_api.policy.store import grounds, judge
 from crewdock_api.projects.facts import ProjectDeleted
+from crewdock_api.record import long_texts
 from crewdock_api.record.columns import now
 from crewdock_api.record.tables import ActionRow
 from crewdock_api.record.transaction import Tx
 from crewdock_contracts.actions import PAYLOADS, ActionStatus
-from crewdock_contracts.base import SERVER, Actor
+from crewdock_contracts.base import SERVER, Actor, Message
 from crewdock_contracts.errors import Refusal
 from crewdock_contracts.events import ActionEnded, ActionProposed
 from crewdock_contracts.policy import Decision, Situation, Verdict
@@ -39,7 +40,7 @@ async def propose(tx: Tx, proposal: Proposal) -> ActionRow:
         type=proposal.kind.type,
         status=_STATUS[decision.verdict],
         proposed_by=proposal.by,
-        payload=payload.model_dump(mode="json"),
+        payload=await _to_store(tx, kind, proposal.session.id, payload),
         summary=_shortened(kind.summary(payload)),
         situation=situation,
         decision=decision,
@@ -77,14 +78,20 @@ async def begin_if_approved(
 
 async def _begin(tx: Tx, kind: Kind[Any], action: ActionRow) -> None:
     action.status, action.started_at = "executing", now()
+    payload = await long_texts.made_whole(tx.sql, action.session_id, action.payload)
     try:
-        effect = await kind.begin(tx, action, PAYLOADS[action.type].model_validate(action.payload))
+        effect = await kind.begin(tx, action, PAYLOADS[action.type].model_validate(payload))
     except Refusal as refusal:
         return await settle(tx, action, "failed", {"error": refusal.detail})
     if isinstance(effect, dict):
         return await settle(tx, action, "executed", effect)
-    action.effect = effect.model_dump(mode="json")
+    action.effect = await _to_store(tx, kind, action.session_id, effect)
     return await tx.state(EffectOrdered(tx.project, action))
+
+
+async def _to_store(tx: Tx, kind: Kind[Any], session_id: str, message: Message) -> dict[str, Any]:
+    whole = message.model_dump(mode="json")
+    return await long_texts.set_apart(tx.sql, session_id, whole) if kind.sets_texts_apart else whole
 
 
 async def cancel(tx: Tx, action: ActionRow) -> None:

@@ -5,6 +5,7 @@ import time
 from crewdock_api.actions.facts import ActionSettled
 from crewdock_api.context import Api
 from crewdock_api.policy.rules.decide import minimum_role
+from crewdock_api.record import long_texts
 from crewdock_api.record.tables import ActionRow
 from crewdock_api.record.transaction import view
 from crewdock_contracts.actions import Action
@@ -15,6 +16,15 @@ _LOOK_ANYWAY_SECONDS = 1
 def action_view(action: ActionRow) -> Action:
     reasons = action.decision.reasons
     return view(Action, action, reasons=reasons, minimum_role=minimum_role(action.situation))
+
+
+async def in_full(api: Api, action: Action) -> Action:
+    """For a client. An engine has the long texts of what it proposed, and is not sent them back."""
+    if not long_texts.size_apart(action.payload):
+        return action
+    async with api.read() as reader:
+        payload = await long_texts.made_whole(reader.sql, action.session_id, action.payload)
+    return action.model_copy(update={"payload": payload})
 
 
 async def wait_for(api: Api, action: Action, wait_s: float, *, is_new: bool = False) -> Action:

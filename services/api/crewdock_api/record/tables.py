@@ -320,6 +320,15 @@ class EventRow(Table):
     at: Mapped[datetime]
 
 
+class LongTextRow(Table):
+    """See `long_texts.py`."""
+
+    __tablename__ = "long_texts"
+    session_id: Mapped[str] = _child_of("sessions.id", primary_key=True)
+    digest: Mapped[Key]
+    text: Mapped[str] = mapped_column(sa.JSON)
+
+
 class AgentRow(Table):
     """An agent that is active in a session."""
 

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from pydantic import BaseModel
 from sqlalchemy.ext.asyncio import AsyncSession
 
-from crewdock_api.record import appending
+from crewdock_api.record import appending, long_texts
 from crewdock_api.record.columns import new_id, now
 from crewdock_api.record.tables import ArtifactRow, ProjectRow, Table
 from crewdock_contracts.base import SERVER, Actor, Empty
@@ -121,5 +121,10 @@ class Tx(Reader):
         if self.outgoing:
             await connection.execute(outbox.insert(), self.outgoing)
         for session_id, entries in sorted(self.entries.items()):
-            self.last_seq[session_id] = await appending.append(connection, session_id, entries)
+            stored = [(await self._slim(session_id, entry), turn) for entry, turn in entries]
+            self.last_seq[session_id] = await appending.append(connection, session_id, stored)
         await self.sql.commit()
+
+    async def _slim(self, session_id: str, entry: Entry) -> Entry:
+        payload = await long_texts.set_apart(self.sql, session_id, entry.payload)
+        return entry if payload is entry.payload else entry.model_copy(update={"payload": payload})

@@ -47,6 +47,7 @@ class ReadBackground(Kind[Background]):
 
 class Write(Kind[WriteFile]):
     type = "write_file"
+    sets_texts_apart = True
 
     def summary(self, payload: WriteFile) -> str:
         return f"{'Edit' if payload.content is None else 'Write'} {payload.path}"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pydantic import ValidationError
 
 from crewdock_api.context import Api
-from crewdock_api.record import spending, steps
+from crewdock_api.record import long_texts, spending, steps
 from crewdock_api.record.tables import TurnRow
 from crewdock_api.record.transaction import Tx
 from crewdock_api.turns import leases
@@ -63,6 +63,8 @@ async def _store_step(api: Api, write: Write) -> Written | None:
     entries = write.entries
     sources = {(entry.actor.id, entry.thread) for entry in entries if entry.actor != SERVER}
     if len(sources) != 1 or len({entry.thread for entry in entries}) != 1:
+        return None
+    if any(long_texts.has_any(entry.payload) for entry in entries):
         return None
     [(agent, thread)] = sources
     _check(api.flow, write, agent, thread)

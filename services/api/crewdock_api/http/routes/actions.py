@@ -8,13 +8,15 @@ from fastapi import Query
 
 from crewdock_api.actions import decisions, pipeline
 from crewdock_api.actions.kind import Proposal
-from crewdock_api.actions.views import action_view, wait_for
+from crewdock_api.actions.views import action_view, in_full, wait_for
 from crewdock_api.http.access import TRUSTED_SECONDS, Caller, Calling, needs, new_router
-from crewdock_api.http.paging import Paged, Part
+from crewdock_api.http.paging import Paged, Part, Window
 from crewdock_api.identity.roles import visible_to
 from crewdock_api.parsing import parse
 from crewdock_api.policy.store import rule_to_allow
 from crewdock_api.projects import repository
+from crewdock_api.record.log import one_page
+from crewdock_api.record.long_texts import size_apart
 from crewdock_api.record.tables import ActionRow, SessionRow
 from crewdock_api.sessions.service import require_open
 from crewdock_contracts.actions import PAYLOADS, Action, ActionStatus
@@ -39,7 +41,15 @@ async def _held(caller: Caller, action: ActionRow, wait_s: float, *, is_new: boo
     latest = await wait_for(caller.api, action_view(action), wait_s, is_new=is_new)
     if time.monotonic() - began >= TRUSTED_SECONDS:
         await caller.check_again()
-    return latest
+    return await in_full(caller.api, latest)
+
+
+async def _page(caller: Caller, window: Window, query: sa.Select[ActionRow]) -> Page[Action]:
+    async with caller.api.read() as reader:
+        rows, more = await window.rows(reader, query)
+    page = one_page(rows, lambda row: size_apart(row.payload))
+    items = [await in_full(caller.api, action_view(row)) for row in page]
+    return Page(items=items, more=more or len(page) < len(rows))
 
 
 @router.get("/actions", **needs("viewer"))
@@ -48,18 +58,14 @@ async def list_all_actions(
 ) -> Page[Action]:
     """Across projects, oldest first. With `status=pending` this is the approvals inbox."""
     query = _actions(status).where(ActionRow.project_id.in_(visible_to(caller.user.id)))
-    async with caller.api.read() as reader:
-        return await window.page(reader, query, action_view)
+    return await _page(caller, window, query)
 
 
 @router.get("/sessions/{session_id}/actions", **needs("viewer"))
 async def list_actions(
     caller: Calling, session_id: str, window: Paged, status: ActionStatus | None = None
 ) -> Page[Action]:
-    async with caller.api.read() as reader:
-        return await window.page(
-            reader, _actions(status).filter_by(session_id=session_id), action_view
-        )
+    return await _page(caller, window, _actions(status).filter_by(session_id=session_id))
 
 
 @router.post("/sessions/{session_id}/actions", status_code=201, **needs("developer"))
@@ -114,7 +120,7 @@ async def approve_action(caller: Calling, action_id: str, body: Approve | None =
         action = await decisions.approve(
             tx, action_id, body or Approve(), caller.actor, caller.role
         )
-    return action_view(action)
+    return await in_full(caller.api, action_view(action))
 
 
 @router.post("/actions/{action_id}/reject", **needs("developer"))
@@ -122,4 +128,4 @@ async def reject_action(caller: Calling, action_id: str, body: Decide | None = N
     reason = body.reason if body else None
     async with caller.transaction() as tx:
         action = await decisions.reject(tx, action_id, reason, caller.actor, caller.role)
-    return action_view(action)
+    return await in_full(caller.api, action_view(action))

@@ -31,7 +31,10 @@ async def list_events(
     before: Annotated[int | None, Query(ge=0, le=_LAST_SEQ)] = None,
     limit: Limit = 200,
 ) -> Page[Event]:
-    """The page that follows `after`, or with `before` the newest page that ends before it."""
+    """The page that follows `after`, or with `before` the newest page that ends before it.
+
+    Large events make a page shorter than `limit`. Only `more` says whether it is the last.
+    """
     async with caller.api.read() as reader:
         if before is not None:
             return await log.page_before(reader, session_id, before, limit)
