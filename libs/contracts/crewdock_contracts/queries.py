@@ -127,10 +127,17 @@ class UploadPack(About):
     advertise: bool
     protocol: str | None = None
     body_base64: str = ""
+    fetch_id: str | None = added(None)
+    """Asks for the answer in pieces, each under this id. Without one it comes whole."""
+    piece: int = added(0)
+    """0, 1, 2… None can be asked for twice."""
+    abandon: bool = added(False)
+    """The rest is not wanted."""
 
 
 class Pack(Message):
     body_base64: str
+    more: bool = added(False)
 
 
 class Discard(About):

@@ -19,6 +19,7 @@ from crewdock_broker.folders import ProjectFolders
 from crewdock_broker.forge import serving as forge
 from crewdock_broker.journal import Journal
 from crewdock_broker.mcp.servers import Servers
+from crewdock_broker.repository.fetches import Fetches
 from crewdock_broker.sandbox import usage
 from crewdock_broker.sandbox.containers import Containers
 from crewdock_broker.sandbox.jobs import Jobs
@@ -64,6 +65,7 @@ class Broker:
         self._jobs, self._mcp = Jobs(self._tasks), Servers(settings.mcp_tokens, self._tasks)
         self._watch = Watch(link, adapter, self._containers, self._journal, self._tasks)
         self._actions = Actions(link, self._journal, self._perform, self._sandboxes.kill)
+        self._fetches = Fetches()
         # Searches have their own threads, so that slow ones hold up no write.
         self._lookers = ThreadPoolExecutor(4, "look")
         self._editing = defaultdict[str, asyncio.Lock](asyncio.Lock)
@@ -75,6 +77,7 @@ class Broker:
             yield
         finally:
             await self._actions.close()
+            await self._fetches.close()
             await self._tasks.close()
             await self._journal.close()
             await self._adapter.close()
@@ -90,7 +93,7 @@ class Broker:
         self._tasks.every(self._settings.container_sweep_seconds, self._watch.sweep)
         self._tasks.every(self._settings.container_sweep_seconds, self._sandboxes.sweep)
         self._tasks.every(usage.INTERVAL_S, self._sandboxes.disks.check_all)
-        for prune in (self._journal.prune, self._jobs.prune, self._mcp.prune):
+        for prune in (self._journal.prune, self._jobs.prune, self._mcp.prune, self._fetches.prune):
             self._tasks.every(60, prune)
         await self._actions.recover()
         await self._link.serve(subjects.EXECUTE, self._actions.execute)
@@ -99,7 +102,7 @@ class Broker:
         await self._link.serve(subjects.OBSERVE, self._observe)
         await self._link.serve(subjects.END_SANDBOX, self._end_sandbox)
         await self._link.serve(subjects.PURGE, self._purge)
-        await repository.serve(self._link, self._folders_of, self._sandboxes.shells)
+        await repository.serve(self._link, self._folders_of, self._sandboxes.shells, self._fetches)
         await forge.serve(self._link, self._storage.admit)
         try:
             await asyncio.wait_for(self._watch.has_tried.wait(), 10)

@@ -1,7 +1,5 @@
 """Effects on a repository and questions about it. Each may come again after a crash."""
 
-import base64
-import re
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TypeVar
@@ -24,6 +22,7 @@ from crewdock_broker.repository import (
 )
 from crewdock_broker.repository.additions import additions
 from crewdock_broker.repository.diffs import Change
+from crewdock_broker.repository.fetches import Fetches
 from crewdock_broker.repository.importing import ensure_repository, require_repository
 from crewdock_broker.repository.landing import landing
 from crewdock_broker.repository.sources import source_of
@@ -84,6 +83,7 @@ async def serve(
     link: Link,
     folders_of: Callable[[ProjectRef], ProjectFolders],
     shells_of: Callable[[ProjectFolders], Shells],
+    fetches: Fetches,
 ) -> None:
     async def ensure(asked: queries.About) -> queries.Repository:
         return await _refusing("invalid", exclusively(folders_of(asked.site), ensure_repository))
@@ -120,7 +120,9 @@ async def serve(
         return await _reading(folders_of(asked.site), lambda store: _draft(store, asked.commit))
 
     async def upload_pack(asked: queries.UploadPack) -> queries.Pack:
-        return await _reading(folders_of(asked.site), lambda store: _upload_pack(store, asked))
+        return await _refusing(
+            "invalid", fetches.answer(await _store(folders_of(asked.site)), asked)
+        )
 
     async def check(asked: queries.Validate) -> queries.Checks:
         return queries.Checks(checks=await off_the_loop(lambda: validate(asked.file)))
@@ -213,21 +215,15 @@ def _discard(store: Store, checkout: str) -> None:
         store.git.run("gc", "--auto", "--quiet")
 
 
-def _upload_pack(store: Store, asked: queries.UploadPack) -> queries.Pack:
-    """git's bare answer. The `# service=` line of smart HTTP is the api's to add."""
-    protocol = asked.protocol if re.fullmatch(r"[\w=:.-]+", asked.protocol or "") else None
-    git = store.git.having({"transfer.hideRefs": "refs/crewdock"}, GIT_PROTOCOL=protocol or "")
-    options = ["--stateless-rpc", *(["--advertise-refs"] if asked.advertise else [])]
-    answer = git.run(
-        "upload-pack", *options, str(store.path), stdin=base64.b64decode(asked.body_base64)
-    )
-    return queries.Pack(body_base64=base64.b64encode(answer.stdout).decode())
-
-
-async def _reading(folders: ProjectFolders, work: Callable[[Store], T]) -> T:
+async def _store(folders: ProjectFolders) -> Store:
     store = await imported(folders)
     if store is None:
         raise Refusal("no_repository", "The project has no repository yet.")
+    return store
+
+
+async def _reading(folders: ProjectFolders, work: Callable[[Store], T]) -> T:
+    store = await _store(folders)
     return await _refusing("invalid", off_the_loop(lambda: work(store)))
 
 

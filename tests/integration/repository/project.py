@@ -3,6 +3,7 @@
 import asyncio
 
 from crewdock_broker import handlers
+from crewdock_broker.repository.fetches import Fetches
 from crewdock_broker.storage import Storage
 from crewdock_contracts import effects, queries, subjects
 from tests.support.git import git, write
@@ -52,7 +53,7 @@ class Project:
         self._handlers[contract] = handler
 
     async def ask(self, contract, **fields):
-        await handlers.serve(self, lambda _: self.folders, lambda _: self.shell)
+        await handlers.serve(self, lambda _: self.folders, lambda _: self.shell, Fetches())
         return await self._handlers[contract](contract.message(site=self.site, **fields))
 
     async def ensure(self):

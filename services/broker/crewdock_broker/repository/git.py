@@ -112,6 +112,13 @@ class Git:
             finally:
                 process.kill()
 
+    def start(
+        self, *arguments: str, stdin: IO[bytes], stderr: IO[bytes]
+    ) -> subprocess.Popen[bytes]:
+        """For output that is read over many requests. It leads a process group of its own."""
+        files: dict[str, Any] = {"stdin": stdin, "stdout": subprocess.PIPE, "stderr": stderr}
+        return subprocess.Popen(["git", *arguments], **files, **self._options())
+
     def resolve(self, revision: str) -> str | None:
         asked = f"{revision}^{{commit}}"
         return (
