@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from crewdock_runtime.environment import data_dir
@@ -22,6 +22,18 @@ class Settings(BaseSettings):
 
 class DatabaseSettings(Settings):
     database_url: str | None = None
+
+    @field_validator("database_url")
+    @classmethod
+    def _has_known_parameters(cls, url: str | None) -> str | None:
+        if url and url.startswith("postgres") and "?" in url:
+            # Only a service with a database pays for these imports.
+            from sqlalchemy import make_url
+
+            from crewdock_runtime.postgres_urls import for_asyncpg
+
+            for_asyncpg(make_url(url))
+        return url
 
     @property
     def database(self) -> str:
