@@ -11,6 +11,7 @@ from crewdock_contracts.base import SERVER, Actor
 from crewdock_contracts.errors import Refusal
 from crewdock_contracts.events import Entry
 from crewdock_contracts.policy import ACTION_TYPES
+from crewdock_contracts.queries import Checks, Presence
 from crewdock_contracts.subjects import CONTRACTS, ENGINE
 from crewdock_runtime.bus import Bus
 from crewdock_runtime.link import encode
@@ -94,6 +95,34 @@ async def test_a_service_publishes_no_subject_of_which_it_is_not_a_sender(stack,
         for subject in [*others, "$JS.API.STREAM.PURGE.CREWDOCK"]:
             await client.publish(subject, b"{}")
             await until_refused(client, "publish", subject)
+
+
+async def test_an_engine_that_says_it_is_a_broker_is_not_believed(stack):
+    claim = Presence(service="broker", instance="broker-made-up", version="1")
+    async with connected(stack, ENGINE) as engine:
+        for contract in (subjects.BROKER_PRESENCE, subjects.PRESENCE):
+            await engine.publish(contract.subject(), encode(claim))
+        await until_refused(engine, "publish", subjects.BROKER_PRESENCE.subject())
+
+    await eventually(lambda: claim.instance in stack.api.log(), "the api to refuse it")
+    assert claim.instance not in (await stack.http.get("/status")).text
+
+
+async def test_a_broker_that_speaks_as_the_first_release_did_is_believed(stack):
+    said = Presence(service="broker", instance="broker-released", version="0.1.0")
+
+    async def validate(_):
+        return Checks(checks=[])
+
+    async def is_listed(leaving):
+        await bus.tell(subjects.PRESENCE, said.model_copy(update={"leaving": leaving}))
+        return (said.instance in (await stack.http.get("/status")).text) != leaving
+
+    async with Bus(stack.nats_url("broker"), "broker", said.instance) as bus:
+        await bus.serve(subjects.VALIDATE, validate)
+        await eventually(lambda: is_listed(leaving=False), "the broker to be listed")
+        await bus.stop_serving()
+        await eventually(lambda: is_listed(leaving=True), "the broker to be gone")
 
 
 async def test_the_engine_hears_nothing_that_is_meant_for_another_service(stack):

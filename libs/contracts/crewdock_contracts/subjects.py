@@ -206,6 +206,13 @@ REPORT_WAITING = Contract(
 # Hints to every replica. Losing one costs only time.
 
 PRESENCE = _broadcast("presence", queries.Presence, SERVICES, API, "A process is alive.")
+BROKER_PRESENCE = _broadcast(
+    "presence.broker",
+    queries.Presence,
+    (BROKER, API),
+    API,
+    "A broker or a runner is alive. What `presence` says of either is not taken on trust.",
+)
 PROGRESS = _broadcast("action.progress", queries.Progress, (BROKER,), API, "Output or a pull.")
 TEXT_DELTA = _broadcast("turn.delta", turns.TextDelta, (ENGINE,), API, "A model's next words.")
 LOG_GREW = _broadcast("log.grew", turns.LogGrew, (API,), API, "A session has new events.")

@@ -15,7 +15,7 @@ import stamina
 import uvloop
 
 from crewdock_contracts.queries import Presence
-from crewdock_contracts.subjects import PRESENCE, Service
+from crewdock_contracts.subjects import BROKER, BROKER_PRESENCE, PRESENCE, Service
 from crewdock_runtime.bus import Bus
 from crewdock_runtime.link import Link
 from crewdock_runtime.logs import configure_logs, log
@@ -90,7 +90,7 @@ async def present(link: Link, describe: Callable[[], Awaitable[Presence]]) -> As
     async def announce() -> None:
         nonlocal last
         last = await describe()
-        await link.tell(PRESENCE, last)
+        await _announce(link, last)
 
     tasks = Tasks()
     tasks.every(1, announce)
@@ -98,4 +98,11 @@ async def present(link: Link, describe: Callable[[], Awaitable[Presence]]) -> As
         yield
     finally:
         await tasks.close()
-        await link.tell(PRESENCE, last.model_copy(update={"leaving": True}))
+        await _announce(link, last.model_copy(update={"leaving": True}))
+
+
+async def _announce(link: Link, presence: Presence) -> None:
+    """An api of release 0.1.0 hears only `presence`."""
+    if presence.service == BROKER:
+        await link.tell(BROKER_PRESENCE, presence)
+    await link.tell(PRESENCE, presence)

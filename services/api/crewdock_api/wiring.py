@@ -36,6 +36,7 @@ from crewdock_api.delivery.facts import SentBack, TaskFinished
 from crewdock_api.forges import kinds as posts
 from crewdock_api.forges import polling, telling, watches
 from crewdock_api.gateway import tools
+from crewdock_api.gateway.announcements import Announcements
 from crewdock_api.gateway.steering import take_messages
 from crewdock_api.handoffs import offers
 from crewdock_api.handoffs.facts import HandoffOffered, KickoffDue
@@ -198,7 +199,9 @@ def assemble(settings: ApiSettings, database: Database, bus: Bus, installation: 
 
 async def listen(api: Api) -> None:
     """Hints first, so that a new replica knows its brokers before it is asked anything."""
-    await api.bus.serve(subjects.PRESENCE, api.presences.heard)
+    announcements = Announcements(api)
+    await api.bus.serve(subjects.BROKER_PRESENCE, announcements.from_a_broker)
+    await api.bus.serve(subjects.PRESENCE, announcements.from_anyone)
     await api.bus.serve(subjects.LOG_GREW, api.live.log_grew)
     await api.bus.serve(subjects.TEXT_DELTA, api.live.pass_on)
     await api.bus.serve(subjects.PROGRESS, api.live.pass_on)

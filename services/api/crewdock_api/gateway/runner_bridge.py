@@ -76,12 +76,16 @@ class Bridge:
             problems=[problem[:1000] for problem in said.problems[:5]],
             details={"host": said.details.get("host", "")[:100]},
         )
-        await self._api.bus.tell(subjects.PRESENCE, presence)
+        await self._announce(presence)
 
     async def _leave(self) -> None:
         gone = Presence(service="runner", instance=self._name, version="", leaving=True)
         await self._api.presences.heard(gone)
-        await self._api.bus.tell(subjects.PRESENCE, gone)
+        await self._announce(gone)
+
+    async def _announce(self, presence: Presence) -> None:
+        for contract in (subjects.BROKER_PRESENCE, subjects.PRESENCE):
+            await self._api.bus.tell(contract, presence)
 
     def _require_own(self, project_id: str | None) -> None:
         if project_id != self._project_id:
