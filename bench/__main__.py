@@ -8,7 +8,7 @@ from pathlib import Path
 
 import uvloop
 
-from bench import bus, deadlines, load, sandbox, steps, table
+from bench import bulk, bus, deadlines, load, sandbox, steps, table
 from bench.rig import python_of, rigs
 
 MEASURES = {
@@ -25,6 +25,8 @@ MEASURES = {
         load.waiting,
         deadlines.stop,
         deadlines.takeover,
+        bulk.clone,
+        bulk.large_calls,
         bus.bus,
     )
 }

@@ -1,19 +1,34 @@
 """The scripted model, in a process of its own: `python -m bench.model PORT`."""
 
 import asyncio
+import base64
+import itertools
+import random
 import sys
 
 import uvloop
 
-from bench.workload import ANSWER, STEPS, WAIT
+from bench.workload import ANSWER, LARGE_CALLS, LARGE_FILE_BYTES, STEPS, WAIT
 from crewdock_cli.scripted.conversation import Call
 from crewdock_cli.scripted.replies import Hold
 from crewdock_cli.scripted.server import ScriptedServer
 
 
+def _large_call(number):
+    """Lines of noise, which no database can compress."""
+    lines = base64.encodebytes(random.Random(number).randbytes(LARGE_FILE_BYTES)).decode()
+    return Call("write_file", {"path": f"{number}.txt", "content": lines[:LARGE_FILE_BYTES]})
+
+
+_large_calls = itertools.cycle([*range(1, LARGE_CALLS + 1), 0])
+
+
 def answer(asked):
     if asked.last_user_text == WAIT:
         return Hold()
+    if asked.agent == "dev-large":
+        number = next(_large_calls)
+        return _large_call(number) if number else Call("report_done", {"summary": "Written."})
     if asked.agent == "dev-app":
         return Call("terminal", {"command": "echo begun; sleep 600 & sleep 600"})
     if asked.agent != "architect" or asked.last_user_text == ANSWER or asked.steps >= STEPS - 1:
