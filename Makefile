@@ -53,6 +53,13 @@ chaos: .venv/.dev ## Run whole chains under FAULTS random faults, drawn from SEE
 	@tools/install test-programs
 	tools/with-docker $(BIN)/python -m tests.chaos --faults $(FAULTS) --seed $(SEED)
 
+.PHONY: policy-check
+policy-check: COMMANDS ?= 5000
+policy-check: SEED ?= 1
+policy-check: .venv/.dev ## Compare policy with real shells, on COMMANDS lines drawn from SEED
+	@tools/install test-programs
+	tools/with-docker $(BIN)/python -m tests.integration.policy --lines $(COMMANDS) --seed $(SEED)
+
 web: $(if $(HAS_WEB),$(WEB_BUILD)) ## Build the web app into the api's package
 
 contracts: | $(BIN)/python ## Write the OpenAPI and AsyncAPI documents, the flow's diagram and the table of facts

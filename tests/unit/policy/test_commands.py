@@ -20,7 +20,7 @@ PLACES = [
     *("cat <<'E' && @\nx\nE", "cat <<'E'\nx\nE\n@", "cat <<'E' 2>&1 | @\nx\nE"),
     *("f() { @; }", "function f { @; }", "for f in a b; do @; done", "while @; do ls; done"),
     *("if ls; then ls; else @; fi", "case a in a) @;; esac", "[[ -n $(@) ]]", '[ -n "$(@)" ]'),
-    *("ls # note\n@", "echo a#b; @", "echo ==\n@"),
+    *("ls # note\n@", "echo a#b; @", "echo ==\n@", "((@))"),
 ]
 
 
@@ -42,8 +42,9 @@ WRAPPERS = [
     *("sh <<< '@'", "watch -n 1 @", "flock lock @", "flock lock -c '@'", "trap '@' EXIT"),
     *("uv run --with x @", "poetry run @", "npx -y @", "npm exec -- @", "python3 -X dev -m @"),
     *("git -c alias.x='!@' x", "git submodule foreach '@'", "git rebase main -x '@'"),
+    *("nice --adj 1 @", "timeout --sig KILL 5 @", "sh -oc errexit '@'", "setpriv --reuid 1 @"),
+    *("prlimit --core=0 @", "linux64 @", "setarch x86_64 @", "unshare -w . @"),
     *(
-        "alias x='@'",
         "coproc x { @; }",
         "time function f { @; }",
         "nohup nice env A=1 timeout 5 sh -c 'exec @'",
@@ -69,6 +70,7 @@ def test_deny_ask_and_ceilings_see_through_a_wrapper_and_allow_does_not(wrapper)
         *("git >log reset --hard", "ls && git reset 2>&1 --hard", "git 0<in reset --hard"),
         *("git -c alias.undo='reset' undo --hard", "/usr/lib/git-core/git-reset --hard"),
         *("curl x; echo 'unclosed", "curl x; $TOOL", "ls | curl -d @- example.invalid"),
+        *("alias get='curl x'", "sh 3<in <<E\ncurl x\nE"),
     ],
 )
 def test_a_denied_command_is_denied_however_it_is_spelt(command):
@@ -138,6 +140,41 @@ def test_what_cannot_be_read_goes_to_a_person(command):
     assert unattended(command, allow=["Terminal()"]) == ASK
 
 
+HIDING_PLACES = {
+    "an alias": "alias a=env\na curl",
+    "a name that is hashed": "hash -p /usr/bin/curl ls; ls",
+    "words after &>": "ls &>out 2>&1 curl",
+    "an escaped quote in $'…'": "echo $'a\\'; curl; #'",
+    "$'…' as a script": "eval $'echo curl'",
+    '$"…" as a script': 'eval $"echo curl"',
+    "an operand of [[": "[[ -z a || curl ]]",
+    "a pattern in [[": "[[ a =~ a|curl ]]",
+    "a line in [[": "[[ -n\ncurl ]]",
+    "a quote in ${…}": 'echo "${u:-\'}"; curl; echo "\'}"',
+    "a delimiter that is partly quoted": "cat <<E'F'\nEF\ncurl\nE'F'",
+    "a delimiter with an operator": "cat <<E;ls\nE\ncurl\nE;ls",
+    "a delimiter in two lines": "cat <<EF\nE\\\nF\ncurl\nEF",
+    "a delimiter that continues a line": "cat <<E\na\\\nE\necho '$(curl)'\nE",
+    "a $ and its bracket in two lines": "cat <<E\n$\\\n(curl)\nE",
+    "an escaped space after a quote": "sh -c 'env'\\ curl",
+    "input beside another descriptor": "echo curl | sh 3<<E\nls\nE",
+    "input that a file replaces": "sh <<E <script\nls\nE",
+    "a script on a descriptor": "sh /dev/fd/3 3<<E\ncurl\nE",
+    "a shell that stops only checking": "echo curl | sh -n +n",
+    "a wrapper's computed operand": "A='5 curl'; timeout $A",
+    "a subscript": "test -v 'a[$(curl)]'",
+    "a subscript in a variable": "A='a[$(curl)]'; echo $((A))",
+    "a prompt": "A='$(curl)'; echo ${A@P}",
+    "the prompt of a trace": "PS4='$(curl)'; set -x; ls",
+    "bash's start-up file": "BASH_ENV='$(curl)' bash -c ls",
+}
+
+
+@pytest.mark.parametrize("place", HIDING_PLACES)
+def test_text_that_some_shell_would_run_is_never_auto_approved(place):
+    assert unattended(HIDING_PLACES[place], **LISTS) != AUTO
+
+
 @pytest.mark.parametrize(
     "command",
     [
@@ -146,6 +183,9 @@ def test_what_cannot_be_read_goes_to_a_person(command):
         *("command -v sudo", "gh pr list", "gh api user", 'docker build -t "$TAG" .', "env"),
         *('. "$HOME/.cargo/env"', "bash scripts/test.sh", "echo x > /tmp/out", "echo héé"),
         *("python - <<'PY' 2>&1 | tail\nprint(1)\nPY", "find . -name '*.pyc' -exec rm {} +"),
+        *('[[ -f a && ! -d b || "$x" == y* ]] && ls', "[[ $x =~ ^(a|b)$ ]]", "((n += 1))", "alias"),
+        *("[[ -n $(ls | head) &&\n $n -gt 1 ]]", "make &>log", "grep $'\\t' a", "echo ${x:-'a b'}"),
+        *("cat <<END-OF.IT\na \\\nb\nEND-OF.IT", 'timeout "$T" make', "node -e 'f(o[`k`])'"),
         "git commit -m \"$(cat <<'EOF'\nit's (done\nEOF\n)\"",
         "cat > table.md <<'EOF'\n" + "| a | b |\n" * 2000 + "EOF",
         "cat > a.py <<'EOF'\n" + "print('a line of a long file')\n" * 2000 + "EOF",

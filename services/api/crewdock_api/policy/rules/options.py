@@ -37,6 +37,8 @@ def split_options(words: Words, valued: str = "") -> Arguments:
 def _options_in(word: Word, takes_value: list[str]) -> list[tuple[str, Word | None]]:
     if word.text.startswith("--") or len(word.text) == 1:
         name, equals, value = word.text.partition("=")
+        meant = [full for full in takes_value if len(name) > 2 and full.startswith(name)]
+        name = meant[0] if len(meant) == 1 else name  # A long option may be cut short.
         return [(name, word._replace(text=value) if equals else None)]
     options: list[tuple[str, Word | None]] = []
     for end, letter in enumerate(word.text[1:], start=2):

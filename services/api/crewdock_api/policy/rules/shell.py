@@ -1,6 +1,7 @@
 """What a command line would do, as far as reading it can tell."""
 
 import posixpath
+import re
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from crewdock_api.policy.rules.syntax import Invocation, parse
 from crewdock_api.policy.rules.words import Word, Words, without_assignments
 from crewdock_api.policy.rules.wrappers import (
     Evaluates,
+    Obscures,
     ReadsInput,
     Runs,
     inner_commands,
@@ -19,6 +21,10 @@ from crewdock_api.policy.rules.wrappers import (
 MAX_LAYERS = 12
 MAX_INNER_CHARACTERS = 128 * 1024
 _DEVICES = {"/dev/null", "/dev/stdout", "/dev/stderr", "/dev/fd/1", "/dev/fd/2"}
+# Quoted text in which bash still runs substitutions: two of its variables, and a subscript.
+_EXPANDED_AGAIN = re.compile(
+    r"(?:(?:PS4|BASH_ENV)\+?=|(?:\w++\+?=)?\w++\[).*?(?:\$\(|`)", re.DOTALL
+)
 
 
 class Line(NamedTuple):
@@ -82,6 +88,8 @@ class _Findings:
             return
         self.visited.add((invocation, layer))
         self.seen[invocation.words] = None
+        if word := next((w for w in invocation.words if _EXPANDED_AGAIN.match(w.text)), None):
+            self.doubts.append(f"bash may run the quoted substitution in {shown(word.text)}")
         if words := without_assignments(invocation.words):
             self.seen.update(dict.fromkeys((words, plain_form(words))))
             if words[0].computed:
@@ -101,6 +109,8 @@ class _Findings:
                     self.evaluate(fed, words, layer)
                 case ReadsInput():
                     self.doubts.append(f"{shown(words)} runs whatever arrives on its input")
+                case Obscures(how):
+                    self.doubts.append(f"{shown(words)} {how}")
 
     def evaluate(self, script: Word, by: Words, layer: int) -> None:
         if script.computed:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
+from crewdock_api.policy.rules.dialects import disagreement, without_continuations
 from crewdock_api.policy.rules.grammar import parse_bash
 from crewdock_api.policy.rules.words import UNKNOWN, Word, Words, text_of, word_of
 
@@ -22,7 +23,9 @@ _WRITES = {">", ">>", ">|", "&>", "&>>", ">&"}
 _RUN_TOGETHER = "it is unclear where one of its commands or words ends"
 
 _BARE_SPACE = re.compile(r"(?<!\\)[ \t\n]")
+_SKIPPED_SPACE = re.compile(rb"[ \t]*+[\n\\][\s\\]*+")
 _DESCRIPTOR = re.compile(r"\d+|\{\w+\}")
+_INPUT = re.compile(rb"0*<")
 _NESTING = re.compile(r"""\\.|'[^']*+'|"(?:[^"\\]|\\.)*+"|[()]""", re.DOTALL)
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
 _SUBSTITUTION = re.compile(r"\\.|`((?:[^`\\]|\\.)*+)`|(\$\()", re.DOTALL)
@@ -57,6 +60,8 @@ class _Reader:
         self.prefixes: set[int] = set()
         if _CONTROL.search(text):
             self.script.flaws.append("it holds a control character")
+        if "$\\\n" in text:
+            self.script.flaws.append("a line continuation follows a $")
 
     def read(self) -> Script:
         self.source, root, flaw = parse_bash(self.source)
@@ -65,7 +70,10 @@ class _Reader:
         # A stack of our own: a line can nest far deeper than Python recurses.
         stack = [root]
         while stack:
-            stack.extend(reversed(self.visit(stack.pop())))
+            node = stack.pop()
+            if flaw := disagreement(node):
+                self.script.flaws.append(flaw)
+            stack.extend(reversed(self.visit(node)))
         return self.script
 
     def visit(self, node: Node) -> list[Node]:
@@ -86,6 +94,9 @@ class _Reader:
             return []
         elif kind == "test_command" and node.children[0].type == "[":
             self.script.fragments.append("test " + text_of(node)[1:].removesuffix("]"))
+            return []
+        elif kind == "compound_statement" and node.children[0].type == "((":
+            self.script.fragments.append(text_of(node)[2:-2])  # To `sh`, two subshells.
             return []
         elif kind == "word" and _BARE_SPACE.search(text_of(node)):
             self.script.flaws.append(_RUN_TOGETHER)
@@ -109,11 +120,16 @@ class _Reader:
         parts += [stray for redirect in redirects for stray in _stray_arguments(redirect)]
         parts.sort(key=lambda part: part.start_byte)
         self.prefixes.update(part.id for part in parts if part.type == "variable_assignment")
-        fed = next(filter(None, map(_fed_by, reversed(redirects))), None)
+        redirects += [inner for r in redirects for inner in r.children_by_field_name("redirect")]
+        inputs = sorted(filter(_is_input, redirects), key=lambda redirect: redirect.start_byte)
+        fed = _fed_by(inputs[-1]) if inputs else None
         starts = {redirect.start_byte for redirect in redirects}
         parts = [part for part in parts if not (part.end_byte in starts and _is_descriptor(part))]
         if words := self.spell(parts):
             self.script.invocations.append(Invocation(words, fed))
+        both = (r.start_byte for r in redirects if r.children[0].type in ("&>", "&>>"))
+        if min(both, default=len(self.source)) < max((p.start_byte for p in parts), default=0):
+            self.script.flaws.append("without bash, the words after its &> are another command")
 
     def spell(self, parts: list[Node]) -> Words:
         """The grammar ends a word at a line continuation; a shell does not."""
@@ -127,7 +143,7 @@ class _Reader:
 
     def gap(self, before: Node, after: Node) -> bytes:
         gap = self.source[before.end_byte : after.start_byte].replace(b"\\\n", b"")
-        if b"\n" in gap and gap.isspace():
+        if _SKIPPED_SPACE.fullmatch(gap):
             self.script.flaws.append(_RUN_TOGETHER)
         return gap
 
@@ -154,7 +170,12 @@ class _Reader:
             self.script.targets.append(target)
 
     def heredoc(self, node: Node) -> list[Node]:
-        self.substitutions_in(_expanded_body(node) or "")
+        body = _expanded_body(node) or ""
+        self.substitutions_in(body)
+        if (unbroken := without_continuations(body)) != body:
+            *lines, last = (line.lstrip("\t") for line in unbroken.split("\n"))
+            if last or _child_text(node, "heredoc_start") in lines:
+                self.script.flaws.append("a line continuation moves the end of a here-document")
         indent = b"\t" if _child_text(node, "<<-") else b""
         if not all(self.is_whole_line(c, indent) for c in node.children if c.type == "heredoc_end"):
             self.script.flaws.append("a line of a here-document starts like its delimiter")
@@ -211,6 +232,10 @@ def _expanded_body(heredoc: Node) -> str | None:
     """None when the delimiter is quoted, which makes the body plain text."""
     quoted = any(mark in _child_text(heredoc, "heredoc_start") for mark in "'\"\\")
     return None if quoted else _child_text(heredoc, "heredoc_body")
+
+
+def _is_input(redirect: Node) -> bool:
+    return _INPUT.match(redirect.text or b"") is not None
 
 
 def _fed_by(redirect: Node) -> Word | None:

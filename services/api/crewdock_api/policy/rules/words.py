@@ -40,6 +40,7 @@ def word_of(*nodes: Node) -> Word:
     parts = [_unquote(piece) for piece in pieces]
     unquoted = "".join(_ESCAPE.sub("", text_of(piece)) for piece in pieces if _is_bare(piece))
     computed = _expands(unquoted) or any(part.computed for part in parts)
+    computed |= any(text_of(node).startswith('$"') for node in nodes)  # As with `$'…'`.
     return Word("".join(part.text for part in parts), computed)
 
 
@@ -101,9 +102,9 @@ def _double_quoted(node: Node) -> Word:
 
 
 def _ansi(body: str) -> Word:
-    """`$'…'`, where an escape that we do not decode makes the word computed."""
+    """`$'…'` as bash reads it. It counts as computed, since a plain `sh` keeps the `$`."""
     text = _ANSI_ESCAPE.sub(lambda escape: _ansi_character(escape[1]), body)
-    return Word(text.replace("\0", UNKNOWN.text), computed="\0" in text)
+    return Word(text.replace("\0", UNKNOWN.text), computed=True)
 
 
 def _ansi_character(code: str) -> str:

@@ -1,5 +1,6 @@
 """Programs that run other programs, and where in their arguments those are named."""
 
+import re
 import shlex
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -20,8 +21,15 @@ class ReadsInput(NamedTuple):
     """A shell that takes its script from standard input."""
 
 
-Inner = Runs | Evaluates | ReadsInput
+class Obscures(NamedTuple):
+    """A command after which reading cannot tell what runs."""
 
+    how: str
+
+
+Inner = Runs | Evaluates | ReadsInput | Obscures
+
+_RENAMES = Obscures("changes what a later command's name means")
 _RESERVED = ("{", "!", "if", "then", "elif", "else", "while", "until", "do")
 _UV = (
     "-p -w --python --with --from --project --directory --package --extra --group --env-file"
@@ -36,6 +44,10 @@ _PREFIXES: dict[str, tuple[str, int]] = {
     **dict.fromkeys(("bundle exec", "hatch run", "yarn exec", "yarn dlx", "yarn run"), ("", 0)),
     **dict.fromkeys(("uvx", "uv run", "uv tool run"), (_UV, 0)),
     **dict.fromkeys(("bunx", "pnpx", "pnpm exec", "pnpm dlx"), ("-p --package", 0)),
+    **dict.fromkeys(("linux32", "linux64", "prlimit"), ("-o -p --output --pid", 0)),
+    "setarch": ("", 1),
+    "setpriv": ("--reuid --regid --groups --inh-caps --bounding-set --pdeathsig", 0),
+    "unshare": ("-R -w -S -G --root --wd --setuid --setgid --map-user --map-group", 0),
     "pipx run": ("--spec --python", 0),
     "exec": ("-a", 0),
     "time": ("-f -o --format --output", 0),
@@ -97,19 +109,32 @@ def inner_commands(words: Words) -> Iterator[Inner]:
         name = joined(plain[:length]).text
         if name in _PREFIXES:
             valued, skipped = _PREFIXES[name]
-            yield Runs(split_options(plain[length:], valued).operands[skipped:])
+            yield _after_prefix(plain[length:], valued, skipped)
         elif name in ("npx", "npm exec", "npm x"):
             yield from _npx(plain[length:])
 
 
+def _after_prefix(arguments: Words, valued: str, skipped: int) -> Inner:
+    command = split_options(arguments, valued).operands[skipped:]
+    if not command and any(word.computed for word in arguments):
+        return Obscures("may find its command in a computed word")
+    return Runs(command)
+
+
 def _shell(arguments: Words) -> Iterator[Inner]:
-    parsed = split_options(arguments, "-o -O --rcfile --init-file")
+    parsed = split_options(tuple(map(_with_o_last, arguments)), "-o -O --rcfile --init-file")
+    only_checks = parsed.has("-n") and not any(word.text.startswith("+") for word in arguments)
     if parsed.has("-c"):
         yield from map(Evaluates, parsed.operands[:1])
     elif parsed.operands and not parsed.has("-s"):
         yield from _source(parsed.operands)
-    elif not parsed.has("--version", "--help", "-n"):
+    elif not (only_checks or parsed.has("--version", "--help")):
         yield ReadsInput()
+
+
+def _with_o_last(word: Word) -> Word:
+    """A shell's `-o` takes the next word wherever it stands, as in `-oc errexit`."""
+    return word._replace(text=re.sub(r"^([-+][^oO\W]*)([oO])(\w+)$", r"\1\3\2", word.text))
 
 
 def _source(arguments: Words) -> Iterator[Inner]:
@@ -118,6 +143,8 @@ def _source(arguments: Words) -> Iterator[Inner]:
         return
     if arguments[0].text in ("/dev/stdin", "/dev/fd/0", "/proc/self/fd/0"):
         yield ReadsInput()
+    elif arguments[0].text.startswith(("/dev/fd/", "/proc/")):
+        yield Obscures("runs whatever arrives on a descriptor")
     else:
         name_unknown = UNKNOWN.text in program_of(arguments)
         yield Runs((Word(arguments[0].text, name_unknown), *arguments[1:]))
@@ -249,7 +276,14 @@ def _trap(arguments: Words) -> Iterator[Inner]:
 
 def _alias(arguments: Words) -> Iterator[Inner]:
     for word in arguments:
-        yield Evaluates(word._replace(text=word.text.partition("=")[2]))
+        if word.computed or "=" in word.text:
+            yield Evaluates(word._replace(text=word.text.partition("=")[2]))
+            yield _RENAMES
+
+
+def _hash(arguments: Words) -> Iterator[Inner]:
+    if split_options(arguments).has("-p") or any(word.computed for word in arguments):
+        yield _RENAMES
 
 
 def _values_anywhere(words: Words, *names: str) -> Iterator[Word]:
@@ -282,6 +316,7 @@ _SPECIAL: dict[str, Callable[[Words], Iterator[Inner]]] = {
     "find": _find,
     "flock": _flock,
     "git": _git,
+    "hash": _hash,
     "python": _python,
     "trap": _trap,
     "watch": _watch,
