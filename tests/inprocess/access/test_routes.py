@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from crewdock_contracts.flow import FLOW, Flow
 from crewdock_contracts.policy import ROLES, reaches
 from tests.support.crew import ok, refusal
 from tests.support.routes import IN_A_PROJECT, answer_to, document, real_ids, routes
@@ -65,3 +66,7 @@ async def test_a_project_role_overrides_the_installations_on_every_route(crew):
 
     assert refusal(await raised.post(f"{other.path}/sessions")) == (403, "forbidden")
     assert ok(await lowered.post(f"{other.path}/sessions"))["status"] == "open"
+
+
+async def test_the_flow_is_served_as_it_is_declared(crew):
+    assert Flow.model_validate(ok(await crew.http.get("/flow"))) == FLOW

@@ -137,7 +137,7 @@ class _Pair:
     """Two reports side by side. Names are the change's, unless they say otherwise."""
 
     def __init__(self, runs: Runs, touch: Touch) -> None:
-        self._runs, self._touch = runs, touch
+        self._runs = runs
         self.head, self.base = runs["head"].tested or _NOTHING, runs["base"].tested or _NOTHING
         self.base_failures = self.base.having("failed")
         self.has_baseline = not runs["base"].lacks_tests
