@@ -7,6 +7,7 @@ pytest.register_assert_rewrite("tests.support")
 
 pytest_plugins = [
     "tests.support.crew",
+    "tests.support.disk",
     "tests.support.engine",
     "tests.support.internet",
     "tests.support.model",

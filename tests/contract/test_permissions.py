@@ -90,7 +90,8 @@ async def test_nobody_connects_without_credentials(stack):
 async def test_a_service_publishes_no_subject_of_which_it_is_not_a_sender(stack, service):
     """For the engine, those include every subject of a broker, and `action.outcome`."""
     others = [c.subject("a-broker") for c in CONTRACTS.values() if service not in c.senders]
-    others += ["_INBOX.api.x", "_INBOX.broker.x", "crewdock.deliver.turn.ready"]
+    others += ["_INBOX.api.x", "_INBOX.broker.x"]
+    others += [] if service in subjects.TURN_READY.senders else ["crewdock.deliver.turn.ready"]
     async with connected(stack, service) as client:
         for subject in [*others, "$JS.API.STREAM.PURGE.CREWDOCK"]:
             await client.publish(subject, b"{}")

@@ -26,11 +26,14 @@ class CommandLine:
             "CREWDOCK_DATA_DIR": str(home),
         }
 
-    async def __call__(self, *arguments, code=0, cwd=None):
-        process = await asyncio.create_subprocess_exec(
+    async def start(self, *arguments, cwd=None):
+        return await asyncio.create_subprocess_exec(
             *(sys.executable, "-P", "-m", "crewdock_cli", *map(str, arguments)),
             **{"env": self._settings, "cwd": cwd, "stdin": DEVNULL, "stdout": PIPE, "stderr": PIPE},
         )
+
+    async def __call__(self, *arguments, code=0, cwd=None):
+        process = await self.start(*arguments, cwd=cwd)
         ended = Ended(*(stream.decode() for stream in await process.communicate()))
         assert process.returncode == code, ended.out + ended.err
         return ended

@@ -201,6 +201,11 @@ class GitHubRepository(_Repository):
         found = [status for status in self.records.statuses if status["sha"] == commit]
         return {status["context"]: (status["state"], status["description"]) for status in found}
 
+    def statuses_ever(self, commit):
+        """Also those that a later one has replaced."""
+        found = [status for status in self.records.statuses if status["sha"] == commit]
+        return [(status["state"], status["description"]) for status in found]
+
     @_at_once
     def merge(self, number):
         assert not self._issues[number]["draft"], "A draft cannot be merged."
@@ -299,6 +304,10 @@ class GiteaRepository(_Repository):
         found = self._pages(f"commits/{commit}/statuses?")
         in_order = sorted(found, key=lambda status: status["id"])
         return {status["context"]: (status["status"], status["description"]) for status in in_order}
+
+    def statuses_ever(self, commit):
+        found = self._pages(f"commits/{commit}/statuses?")
+        return [(status["status"], status["description"]) for status in found]
 
     def merge(self, number):
         def is_merged():

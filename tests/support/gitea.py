@@ -23,7 +23,7 @@ WORK_PATH = {home}
 [server]
 HTTP_ADDR = {host}
 HTTP_PORT = {port}
-ROOT_URL = http://{host}:{port}/
+ROOT_URL = {root_url}/
 DISABLE_SSH = true
 LFS_START_SERVER = true
 OFFLINE_MODE = true
@@ -47,8 +47,9 @@ LEVEL = warn
 class Gitea:
     """Runs while its `with` block does, with a user who owns the repositories and has `token`."""
 
-    def __init__(self, page_size=50):
-        self._page_size = page_size
+    def __init__(self, page_size=50, behind=None):
+        """`behind` is the address of a proxy in front of it, which its links then name."""
+        self._page_size, self._behind = page_size, behind
 
     def __enter__(self):
         program = require_program("gitea")
@@ -106,8 +107,9 @@ class Gitea:
     def _install(self, program):
         port, self._password = free_port(), secrets.token_hex(8)
         self.url = f"http://{HOST}:{port}"
+        address = {"host": HOST, "port": port, "root_url": self._behind or self.url}
         (self._home / "app.ini").write_text(
-            CONFIG.format(home=self._home, host=HOST, port=port, page_size=self._page_size)
+            CONFIG.format(home=self._home, page_size=self._page_size, **address)
         )
         # Gitea refuses to run as root, and another user may not reach root's copy of it.
         shutil.copy(program, self._home / "gitea")

@@ -9,6 +9,7 @@ from urllib.parse import quote
 import httpx
 from pydantic import BaseModel, ValidationError
 
+from crewdock_cli.terminal import warn
 from crewdock_contracts.errors import Problem, Refusal, Unavailable
 from crewdock_contracts.events import Event
 from crewdock_contracts.limits import PAGE_ITEMS
@@ -21,6 +22,7 @@ Body = BaseModel | None
 # An import clones the whole repository before it answers.
 _TIMEOUT = httpx.Timeout(30, connect=10)
 _SLOW = httpx.Timeout(1200, connect=10)
+_SILENT_S = 1
 _NO_BODY: dict[str, dict[str, str]] = {"POST": {}}
 
 
@@ -81,13 +83,17 @@ class Api:
             json=_as_sent(body) if body else _NO_BODY.get(method),
         )
         failed_at: float | None = None
+        has_told = False
         while True:
             try:
                 return self._answer_to(request)
-            except Unavailable:
+            except Unavailable as away:
                 failed_at = failed_at or time.monotonic()
-                if time.monotonic() - failed_at >= self.patience_s:
+                if (waited_s := time.monotonic() - failed_at) >= self.patience_s:
                     raise
+                if waited_s >= _SILENT_S and not has_told:
+                    warn(f"{away.detail} Trying again.")
+                    has_told = True
             time.sleep(0.5)
 
     def _answer_to(self, request: httpx.Request) -> httpx.Response:

@@ -208,3 +208,4 @@ class Presence(Message):
         {}, description="Of a broker: what its sandboxes cannot do, each with the way round it."
     )
     details: dict[str, str] = {}
+    connection: str = added("", description="Changes when it restarts or connects anew.")

@@ -76,6 +76,10 @@ class Bus(Link):
     def connected(self) -> bool:
         return self.client.is_connected
 
+    @property
+    def connection(self) -> str:
+        return f"{super().connection}-{self.client.stats['reconnects']}"
+
     async def serve(self, contract: Contract[In, Out], handler: Handler[In, Out]) -> None:
         await self.subscribe(contract, handler, broker=self._broker_id)
 
@@ -165,7 +169,8 @@ class Bus(Link):
 
 async def _acknowledge(message: Msg, answer: Message) -> None:
     retry = isinstance(answer, Problem) and answer.status >= 500
-    await message.respond(b'-NAK {"delay": 1000000000}' if retry else b"+ACK")
+    if message.reply:  # One that JetStream could not store has come without it.
+        await message.respond(b'-NAK {"delay": 1000000000}' if retry else b"+ACK")
 
 
 async def _log_error(error: Exception) -> None:

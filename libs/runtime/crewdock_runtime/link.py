@@ -1,8 +1,10 @@
 """How a service talks by contract, whether over NATS or over a runner's WebSocket."""
 
+import secrets
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
+from functools import cached_property
 
 import stamina
 from prometheus_client import Histogram
@@ -26,6 +28,15 @@ HANDLED = Histogram(
 
 
 class Link(ABC):
+    @cached_property
+    def _name(self) -> str:
+        return secrets.token_hex(4)
+
+    @property
+    def connection(self) -> str:
+        """Changes whenever what was on its way through this link may have been lost."""
+        return self._name
+
     @abstractmethod
     async def serve(self, contract: Contract[In, Out], handler: Handler[In, Out]) -> None:
         """Each message is handled in a task of its own."""

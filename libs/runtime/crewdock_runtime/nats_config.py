@@ -16,6 +16,8 @@ def permissions(service: Service) -> dict[str, Any]:
         asks = contract.delivery == "request"
         if service in contract.senders:
             publish.add(contract.subject())
+            if contract.delivery == "at_least_once":
+                publish.add(delivery_subject(contract))
             publish.update([f"{PREFIX}.{contract.receiver}.*"] if asks else [])
         # The api listens for a connected runner, under that runner's name.
         if service == contract.receiver or (service, contract.receiver) == (API, BROKER):

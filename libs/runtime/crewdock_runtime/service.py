@@ -87,21 +87,21 @@ async def present(link: Link, describe: Callable[[], Awaitable[Presence]]) -> As
     """Tells the api every second that this process is alive, and at the end that it leaves."""
     last = await describe()
 
-    async def announce() -> None:
+    async def say() -> None:
         nonlocal last
-        last = await describe()
-        await _announce(link, last)
+        last = (await describe()).model_copy(update={"connection": link.connection})
+        await announce(link, last)
 
     tasks = Tasks()
-    tasks.every(1, announce)
+    tasks.every(1, say)
     try:
         yield
     finally:
         await tasks.close()
-        await _announce(link, last.model_copy(update={"leaving": True}))
+        await announce(link, last.model_copy(update={"leaving": True}))
 
 
-async def _announce(link: Link, presence: Presence) -> None:
+async def announce(link: Link, presence: Presence) -> None:
     """An api of release 0.1.0 hears only `presence`."""
     if presence.service == BROKER:
         await link.tell(BROKER_PRESENCE, presence)

@@ -34,7 +34,8 @@ async def working(settings: ApiSettings, bus: Bus) -> AsyncIterator[tuple[Api, F
     problems = setup.problems(settings)
 
     async def describe() -> Presence:
-        return Presence(service=API, instance=api.instance, version=VERSION, problems=problems)
+        now = [*problems, *filter(None, [database.shortage()])]
+        return Presence(service=API, instance=api.instance, version=VERSION, problems=now)
 
     async with contextlib.AsyncExitStack() as stack:
         stack.push_async_callback(database.engine.dispose)

@@ -36,6 +36,12 @@ class Presences:
     def silent_s(self, instance: str) -> float:
         return time.monotonic() - self._seen.get(instance, (None, self._started))[1]
 
+    def connection_of(self, instance: str) -> str | None:
+        """None unless it has been heard lately."""
+        if instance not in self._seen or self.silent_s(instance) > REMEMBERED_SECONDS:
+            return None
+        return self._seen[instance][0].connection
+
     def is_present(self, instance: str) -> bool:
         return instance in self._seen and self.silent_s(instance) < ALIVE_SECONDS
 

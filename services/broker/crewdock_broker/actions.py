@@ -7,7 +7,7 @@ from typing import Literal
 
 from crewdock_broker.journal import Journal
 from crewdock_broker.metrics import measured
-from crewdock_broker.shell import EffectFailed
+from crewdock_broker.shell import EffectFailed, MayHaveRun
 from crewdock_contracts.base import Message
 from crewdock_contracts.effects import (
     CallTool,
@@ -126,6 +126,8 @@ class Actions:
     async def _attempt(self, order: Execute, stop: asyncio.Event) -> Outcome:
         try:
             result = await self._perform(order, stop)
+        except MayHaveRun as failure:
+            return _ended(order.action_id, order.site, "unknown", str(failure))
         except (EffectFailed, Refusal) as failure:
             return _ended(order.action_id, order.site, "failed", str(failure))
         except Exception as error:

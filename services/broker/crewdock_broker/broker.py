@@ -19,6 +19,7 @@ from crewdock_broker.folders import ProjectFolders
 from crewdock_broker.forge import serving as forge
 from crewdock_broker.journal import Journal
 from crewdock_broker.mcp.servers import Servers
+from crewdock_broker.outages import Outages
 from crewdock_broker.repository.fetches import Fetches
 from crewdock_broker.sandbox import usage
 from crewdock_broker.sandbox.containers import Containers
@@ -64,6 +65,7 @@ class Broker:
         self._builds = Builds(adapter, os.environ, settings.build_seconds)
         self._jobs, self._mcp = Jobs(self._tasks), Servers(settings.mcp_tokens, self._tasks)
         self._watch = Watch(link, adapter, self._containers, self._journal, self._tasks)
+        self._outages = Outages(directory, self._watch)
         self._actions = Actions(link, self._journal, self._perform, self._sandboxes.kill)
         self._fetches = Fetches()
         # Searches have their own threads, so that slow ones hold up no write.
@@ -85,13 +87,13 @@ class Broker:
 
     def problems(self) -> list[str]:
         sandboxes = self._watch.problem or self._adapter.condition().problem
-        found = (sandboxes, None if shutil.which("git") else _NO_GIT)
+        found = (sandboxes, *self._outages.shortages(), None if shutil.which("git") else _NO_GIT)
         return [problem for problem in found if problem]
 
     async def _start(self) -> None:
         self._tasks.spawn(self._watch.follow_events())
         self._tasks.every(self._settings.container_sweep_seconds, self._watch.sweep)
-        self._tasks.every(self._settings.container_sweep_seconds, self._sandboxes.sweep)
+        self._tasks.every(self._settings.container_sweep_seconds, self._sweep)
         self._tasks.every(usage.INTERVAL_S, self._sandboxes.disks.check_all)
         for prune in (self._journal.prune, self._jobs.prune, self._mcp.prune, self._fetches.prune):
             self._tasks.every(60, prune)
@@ -111,9 +113,21 @@ class Broker:
         if self._watch.problem is None:
             await self._watch.catch_up()
 
+    async def _sweep(self) -> None:
+        await self._sandboxes.sweep(await in_thread(self._storage.task_checkouts))
+
     async def _perform(self, order: Execute, stop: asyncio.Event) -> Message:
         project, live = self._storage.admit(order.site), Live(self._link, order)
-        caller = Caller(order.action_id, stop, live)
+        caller, folder = Caller(order.action_id, stop, live), None
+        with contextlib.suppress(Refusal):  # An effect that needs the folder says so itself.
+            folder = self._storage.user_folder_of(project)
+        attempt = partial(self._attempt, order, project, caller, live)
+        return await self._outages.outlast(order.effect, folder, caller, attempt)
+
+    async def _attempt(
+        self, order: Execute, project: ProjectRef, caller: Caller, live: Live
+    ) -> Message:
+        stop = caller.stop
         match effect := order.effect:
             case effects.StartContainer():
                 return await self._start_container(project, effect, live)
@@ -214,6 +228,8 @@ class Broker:
 
     async def _purge(self, about: About) -> None:
         project = self._storage.admit(about.site)
+        if self._outages.shortages():
+            await self._make_room(project)
         await self._journal.mark_purged(project.project_id)
         await self._actions.abandon(project.project_id)
         try:
@@ -225,6 +241,18 @@ class Broker:
         # Each api's sweep asks, so two requests can be here at once.
         async with self._editing[project.project_id]:
             await in_thread(lambda: self._storage.remove(project))
+
+    async def _make_room(self, deleted: ProjectRef) -> None:
+        """On a full disk its files go first, since the journal can note nothing until then."""
+        self._journal.purged.add(deleted.project_id)
+        await self._actions.abandon(deleted.project_id)
+        try:
+            await self._sandboxes.end_all(deleted)
+            await self._adapter.sandbox(SandboxId.of(deleted)).remove()
+        except Unreachable as failure:
+            raise Unavailable(str(failure)) from None
+        async with self._editing[deleted.project_id]:
+            await in_thread(lambda: self._storage.remove(deleted))
 
     def _folders_of(self, project: ProjectRef) -> ProjectFolders:
         if project.project_id in self._journal.purged:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from crewdock_contracts.effects import ProjectRef
+from crewdock_runtime import room
 
 FOLDER_FLAGS = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 
@@ -23,6 +24,10 @@ class ProjectFolders:
     uid: int
     gid: int
     """The sandbox's user, who owns all that is in the workspace."""
+
+    def shortage(self) -> str | None:
+        """Says that a disk which holds them is full, if one is."""
+        return room.shortage(self.private) or room.shortage(self.workspace)
 
     def checkout(self, name: str) -> Path:
         return self.workspace_of(name) / name

@@ -1,8 +1,11 @@
 """Effects on a repository and questions about it. Each may come again after a crash."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import TypeVar
+from weakref import WeakValueDictionary
 
 from crewdock_broker.draft.architecture import draft
 from crewdock_broker.folders import ProjectFolders
@@ -30,7 +33,7 @@ from crewdock_broker.repository.store import Store, exclusively, imported, off_t
 from crewdock_broker.repository.template import template_at
 from crewdock_broker.repository.unfinished import diff_so_far
 from crewdock_broker.repository.workspace import Workspace
-from crewdock_broker.shell import EffectFailed, Shells
+from crewdock_broker.shell import DiskFull, EffectFailed, Shells
 from crewdock_contracts import effects, queries, subjects
 from crewdock_contracts.architecture import ARCHITECTURE_FILE, Architecture
 from crewdock_contracts.base import Message
@@ -45,7 +48,7 @@ from crewdock_contracts.bases import (
     OpenBase,
 )
 from crewdock_contracts.effects import PROJECT_CHECKOUT, ProjectRef
-from crewdock_contracts.errors import Refusal
+from crewdock_contracts.errors import Refusal, Unavailable
 from crewdock_contracts.left_out import LeftOut
 from crewdock_runtime.documents import BadDocument, read_document
 from crewdock_runtime.link import Link
@@ -60,6 +63,8 @@ RepositoryEffect = (
     | effects.Merge
     | effects.OpenPullRequest
 )
+
+_discarding = WeakValueDictionary[Path, asyncio.Lock]()
 
 
 async def perform(effect: RepositoryEffect, folders: ProjectFolders, shells: Shells) -> Message:
@@ -129,8 +134,10 @@ async def serve(
 
     async def discard(asked: queries.Discard) -> None:
         folders = folders_of(asked.site)
-        await _refusing("conflict", shells_of(folders).forget(asked.checkout))
-        await _refusing("conflict", exclusively(folders, lambda s: _discard(s, asked.checkout)))
+        # A sweep may ask while the first request is still at work.
+        async with _discarding.setdefault(folders.private / asked.checkout, asyncio.Lock()):
+            await _refusing("conflict", shells_of(folders).forget(asked.checkout))
+            await _refusing("conflict", exclusively(folders, lambda s: _discard(s, asked.checkout)))
 
     await link.serve(subjects.ENSURE_REPOSITORY, ensure)
     await link.serve(subjects.OPEN_BASE, open_base)
@@ -231,6 +238,8 @@ async def _refusing(code: str, work: Awaitable[T]) -> T:
     try:
         with _explained():
             return await work
+    except DiskFull as error:
+        raise Unavailable(str(error)) from error
     except EffectFailed as error:
         raise Refusal("rate_limited" if limit_behind(error) else code, str(error)) from error
 

@@ -1,6 +1,7 @@
 """What a broker must remember through a crash: actions, containers, grants and deletions."""
 
 import asyncio
+import contextlib
 import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -10,8 +11,10 @@ from typing import Any
 
 from crewdock_contracts.effects import Outcome, ProjectRef, SetNetwork
 from crewdock_contracts.queries import Observed
+from crewdock_runtime.room import shortage
 
 _KEEP_SECONDS = 24 * 3600
+_FULL_RETRY_SECONDS = 0.5
 _SCHEMA = """
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = FULL;
@@ -37,9 +40,13 @@ class Begun:
 
 
 class Journal:
-    """Each write is on the disk when it returns. One thread does them, in the order asked."""
+    """Each write is on the disk when it returns. One thread does them, in the order asked.
+
+    While the disk is full, a write waits.
+    """
 
     def __init__(self, path: Path) -> None:
+        self.is_new, self._folder, self._closing = not path.exists(), path.parent, False
         self._thread = ThreadPoolExecutor(1, "journal")
         self._db = sqlite3.connect(path, check_same_thread=False)
         self._db.executescript(_SCHEMA)
@@ -110,7 +117,9 @@ class Journal:
         self.networks.pop(project_id, None)
 
     async def close(self) -> None:
-        await self.prune()
+        self._closing = True
+        with contextlib.suppress(sqlite3.OperationalError):
+            await self.prune()
         self._thread.shutdown()
         self._db.close()
 
@@ -131,4 +140,11 @@ class Journal:
             with self._db:
                 return self._db.execute(statement, values).fetchall()
 
-        return await asyncio.get_running_loop().run_in_executor(self._thread, run)
+        while True:
+            try:
+                return await asyncio.get_running_loop().run_in_executor(self._thread, run)
+            except sqlite3.OperationalError as error:
+                is_full = error.sqlite_errorcode == sqlite3.SQLITE_FULL or shortage(self._folder)
+                if self._closing or not is_full:
+                    raise
+            await asyncio.sleep(_FULL_RETRY_SECONDS)

@@ -1,8 +1,11 @@
 """Wires the broker."""
 
+import asyncio
 import contextlib
 import socket
-from collections.abc import AsyncIterator
+import sqlite3
+from collections.abc import AsyncIterator, Callable
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -14,14 +17,17 @@ from crewdock_broker.storage import Storage
 from crewdock_contracts.queries import Presence
 from crewdock_contracts.subjects import BROKER
 from crewdock_runtime.bus import Bus
-from crewdock_runtime.service import VERSION, present, run_service
+from crewdock_runtime.room import shortage
+from crewdock_runtime.service import VERSION, announce, present, run_service
 
 
 @contextlib.asynccontextmanager
 async def brokering(
     settings: BrokerSettings, directory: Path, broker_id: str, bus: Bus, adapter: Adapter
 ) -> AsyncIterator[None]:
-    broker = Broker(bus, directory, Storage(directory, settings.mount_root), adapter, settings)
+    storage = Storage(directory, settings.mount_root)
+    opening = partial(Broker, bus, directory, storage, adapter, settings)
+    broker = await _once_there_is_room(opening, directory, broker_id, bus)
     details = {"host": socket.gethostname(), "mount_root": str(settings.mount_root or "")}
 
     async def describe() -> Presence:
@@ -41,6 +47,21 @@ async def brokering(
             yield
         finally:
             await bus.stop_serving()
+
+
+async def _once_there_is_room(
+    opening: Callable[[], Broker], directory: Path, broker_id: str, bus: Bus
+) -> Broker:
+    """On a full disk the journal does not open. A broker that exited could tell nobody why."""
+    while True:
+        try:
+            return opening()
+        except sqlite3.OperationalError:
+            if not (problem := shortage(directory)):
+                raise
+        own = Presence(service=BROKER, instance=broker_id, version=VERSION)
+        await announce(bus, own.model_copy(update={"problems": [problem]}))
+        await asyncio.sleep(1)
 
 
 def adapter_for(owner: str, directory: Path, settings: BrokerSettings) -> Adapter:

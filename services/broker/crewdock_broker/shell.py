@@ -18,6 +18,14 @@ class SandboxLost(EffectFailed):
     """A sandbox ended under a setup or a gate, which says nothing about the code."""
 
 
+class DiskFull(EffectFailed):
+    """It says nothing about the code, or about what was asked."""
+
+
+class MayHaveRun(EffectFailed):
+    """Ends the action as `unknown`."""
+
+
 @dataclass(frozen=True)
 class Streams:
     """Of a command that outlasts its action."""

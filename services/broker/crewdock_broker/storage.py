@@ -1,12 +1,14 @@
 """Where this machine keeps each project's folders."""
 
 import os
+from collections import defaultdict
 from pathlib import Path
 
 from crewdock_broker.disk import IN_FOLDER, make_in_folder, make_under, remove_tree, sandbox_user
 from crewdock_broker.folders import ProjectFolders
 from crewdock_contracts.effects import ProjectRef
 from crewdock_contracts.errors import Refusal
+from crewdock_contracts.limits import PAGE_ITEMS
 
 
 class Storage:
@@ -48,6 +50,14 @@ class Storage:
         base = make_in_folder(folder, project.project_id, owner) if folder else own
         workspace = make_under(base, ["workspace"], owner)
         return ProjectFolders(project, workspace, own / "private", folder, *owner)
+
+    def task_checkouts(self) -> dict[str, list[str]]:
+        """By project: the tasks of which anything is on the disk. Blocks."""
+        found = defaultdict[str, set[str]](set)
+        for within in ("sandboxes", "private/checkouts", "workspace"):
+            for path in self._projects.glob(f"*/{within}/tsk_*"):
+                found[path.relative_to(self._projects).parts[0]].add(path.name.partition(".")[0])
+        return {project_id: sorted(names)[:PAGE_ITEMS] for project_id, names in found.items()}
 
     def remove(self, project: ProjectRef) -> None:
         """Blocks. Of the user's folder, only `.crewdock/<project id>` goes."""

@@ -26,7 +26,13 @@ async def relaying(settings: RelaySettings, bus: Bus) -> AsyncIterator[None]:
 
     async def describe() -> Presence:
         problems = [without_credentials(relay.problem)] if relay.problem else []
-        return Presence(service=RELAY, instance=instance, version=VERSION, problems=problems)
+        return Presence(
+            service=RELAY,
+            instance=instance,
+            version=VERSION,
+            problems=problems,
+            warnings=relay.sender.warnings,
+        )
 
     await bus.serve(OUTBOX_GREW, relay.nudge)
     tasks.spawn(relay.run())

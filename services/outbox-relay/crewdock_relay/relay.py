@@ -36,7 +36,7 @@ class Relay:
         self._database = database.execution_options(isolation_level="AUTOCOMMIT")
         self._bus = bus
         self._poll_s = poll_s
-        self._sender = Sender(bus)
+        self.sender = Sender(bus)
         self._nudged = asyncio.Event()
         self.problem: str | None = None
 
@@ -75,7 +75,7 @@ class Relay:
         return len(rows)
 
     async def _parked(self, connection: AsyncConnection, row: sa.Row[Any]) -> bool:
-        if obstacle := self._sender.obstacle(row):
+        if obstacle := self.sender.obstacle(row):
             log.error("an outbox row was parked", id=row.id, cause=obstacle)
             await _mark(connection, [row], "parked", obstacle)
         return obstacle is not None
@@ -84,11 +84,11 @@ class Relay:
         """Only the relay whose mark took effect sends: a crash can lose a row, never repeat it."""
         if rows and self._bus.connected:
             for row in await _mark(connection, rows, "sent"):
-                await self._sender.publish(row)
+                await self.sender.publish(row)
 
     async def _at_least_once(self, connection: AsyncConnection, rows: Rows) -> None:
         if rows:
-            await self._sender.store(rows)
+            await self.sender.store(rows)
             await _mark(connection, rows, "sent")
 
 

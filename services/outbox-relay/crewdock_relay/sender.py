@@ -1,11 +1,12 @@
 """Puts outbox rows on NATS."""
 
 import asyncio
+import time
 from collections.abc import Sequence
 from typing import Any
 
 from nats.js import api as jetstream
-from nats.js.errors import NoStreamResponseError
+from nats.js.errors import NoStreamResponseError, ServiceUnavailableError
 from pydantic_core import to_json
 from sqlalchemy import Row
 
@@ -19,6 +20,11 @@ RELAYED = {
     if RELAY in contract.senders and contract.delivery != "broadcast"
 }
 _TIMEOUT_S = 3
+_CANNOT_STORE = (
+    "NATS cannot store messages, as happens when its disk is full. Work goes on without its "
+    "store. Make room there, and restart NATS if this stays."
+)
+_WARNING_SECONDS = 30
 _DURABLE = [contract for contract in RELAYED.values() if contract.delivery == "at_least_once"]
 
 
@@ -28,6 +34,11 @@ class Sender:
         self._jetstream = bus.client.jetstream(timeout=_TIMEOUT_S)
         self._publishers = {name: bus.publisher(contract) for name, contract in RELAYED.items()}
         self._declared = False
+        self._warn_until = 0.0
+
+    @property
+    def warnings(self) -> list[str]:
+        return [_CANNOT_STORE] if time.monotonic() < self._warn_until else []
 
     def obstacle(self, row: Row[Any]) -> str | None:
         """Why the row can never be sent, if that is so."""
@@ -38,10 +49,21 @@ class Sender:
         return None
 
     async def store(self, rows: Sequence[Row[Any]]) -> None:
-        """Returns once JetStream has them, in order. A repeat is dropped there by its id."""
-        if not self._declared:
-            await self._declare()
-        await asyncio.gather(*map(self._store, rows))
+        """Returns once JetStream has them, in order. A repeat is dropped there by its id.
+
+        If it says that it cannot store, they go straight to their receivers: a repeat is harmless,
+        the api announces again what nobody takes, and NATS may not recover without a restart.
+        """
+        try:
+            if not self._declared:
+                await self._declare()
+            await asyncio.gather(*map(self._store, rows))
+            self._warn_until = 0
+        except ServiceUnavailableError:
+            self._warn_until = time.monotonic() + _WARNING_SECONDS
+            for row in rows:
+                subject = delivery_subject(RELAYED[row.contract])
+                await self._client.publish(subject, to_json(row.body), headers=row.headers or None)
 
     async def publish(self, row: Row[Any]) -> None:
         with span("outbox.send", row.headers):

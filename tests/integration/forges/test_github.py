@@ -111,6 +111,16 @@ async def test_a_link_to_another_origin_is_not_followed(server, repo, project):
     assert elsewhere.received.empty()
 
 
+async def test_a_lost_answer_doubles_no_status(server, repo, project):
+    commit = (await project.propose()).commit
+
+    server.lose_next_answer = True
+    await project.report(commit, "passed")
+    await project.report(commit, "failed")
+
+    assert repo.statuses_ever(commit) == [("success", "Said"), ("failure", "Said")]
+
+
 async def test_a_lost_answer_doubles_no_comment(server, repo, project):
     number = (await project.propose()).number
     repo.review(number, "", [("new.py", 1, "Why?")])

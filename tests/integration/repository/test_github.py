@@ -56,7 +56,7 @@ async def test_a_pull_request_is_opened_updated_and_merged_once(project, github)
 async def test_a_lost_answer_opens_and_merges_nothing_twice(project, github):
     head = await project.finish("a", {"a.txt": "a"})
 
-    github.lose_next_answer = True
+    github.lose_next_push = github.lose_next_answer = True
     opened = await project.open()
     github.lose_next_answer = True
     await project.merge(head, "main", forge_number=opened.number)

@@ -64,6 +64,7 @@ class GitHub(Loopback):
         self.requests, self.while_limited, self.violations = [], [], []
         self.page_size, self.links_to, self.links_unchanged_pages = 3, None, True
         self.forbidden, self.redirect_to, self.lose_next_answer = set(), None, False
+        self.lose_next_push = False
         self.before_merging, self.after_answering = lambda: None, lambda request: None
         self._deliveries = ThreadPoolExecutor(1)
 
@@ -223,6 +224,9 @@ class _Handler(_Quiet):
         output = subprocess.check_output(["git", "http-backend"], input=body, env=environment)
         if url.path.endswith("/git-receive-pack") and name in self.server.repositories:
             self.server.repositories[name].announce("push")
+            if self.server.lose_next_push:
+                self.server.lose_next_push = False
+                return None
         head, _, content = output.partition(b"\r\n\r\n")
         headers = dict(line.split(": ", 1) for line in head.decode().splitlines())
         return self._send(200, headers, content)

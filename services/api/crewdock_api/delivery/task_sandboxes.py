@@ -6,12 +6,12 @@ import sqlalchemy as sa
 
 from crewdock_api.actions.facts import settling
 from crewdock_api.context import Api
-from crewdock_api.delivery import moves
+from crewdock_api.delivery import moves, tasks
 from crewdock_api.delivery.facts import TaskFinished
 from crewdock_api.delivery.machines import happenings as h
 from crewdock_api.delivery.machines.task import FINISHED
 from crewdock_api.projects import brokers
-from crewdock_api.record.tables import ActionRow, TaskRow
+from crewdock_api.record.tables import ActionRow, ProjectRow, TaskRow
 from crewdock_api.record.transaction import Tx
 from crewdock_contracts.errors import Refusal
 from crewdock_contracts.queries import EndSandbox, TaskSandboxes, Waiting, Wanted
@@ -27,11 +27,15 @@ async def end(api: Api, finished: TaskFinished) -> None:
 
 
 async def wanted(api: Api, asked: TaskSandboxes) -> Wanted:
-    unfinished = sa.select(TaskRow.id).where(
-        TaskRow.project_id == asked.project_id, TaskRow.status.not_in(FINISHED)
-    )
+    """A merged task that the broker still asks about has a checkout whose removal was lost."""
+    named = sa.select(TaskRow, ProjectRow).join(ProjectRow, ProjectRow.id == TaskRow.project_id)
+    named = named.where(ProjectRow.id == asked.project_id, TaskRow.id.in_(asked.sandboxes))
     async with api.read() as reader:
-        return Wanted(sandboxes=sorted(set(await reader.all(unfinished)) & set(asked.sandboxes)))
+        found = (await reader.sql.execute(named.where(TaskRow.status != "cancelled"))).all()
+    for task, project in found:
+        if task.status == "merged" and not project.deleted:
+            api.tasks.spawn(tasks.discard_checkout(api, TaskFinished(project, task)))
+    return Wanted(sandboxes=sorted(task.id for task, _ in found if task.status not in FINISHED))
 
 
 async def show_waiting(api: Api, waiting: Waiting) -> None:

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import AsyncIterator
 from datetime import datetime
 from hashlib import sha256
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -70,7 +71,7 @@ async def _post(tx: Tx, session: SessionRow, post: Post) -> datetime | None:
     place, payload = "key" if isinstance(post, ForgeComment) else "commit", post.model_dump()
     query = sa.select(ActionRow).filter_by(session_id=session.id, type=kind.type)
     attempts = [
-        posts.Attempt(action.payload == payload, action.status, action.ended_at)
+        posts.Attempt(_gist(action.payload) == _gist(payload), action.status, action.ended_at)
         for action in await tx.all(query.order_by(ActionRow.created_at.desc()))
         if action.payload[place] == payload[place]
     ]
@@ -79,6 +80,11 @@ async def _post(tx: Tx, session: SessionRow, post: Post) -> datetime | None:
         return due_at
     await pipeline.propose(tx, Proposal(session, kind, post))
     return None
+
+
+def _gist(payload: dict[str, Any]) -> dict[str, Any]:
+    """With the link, replicas that differ in their address would correct each other forever."""
+    return payload | {"url": None, "text": words.without_link(payload.get("text", ""))}
 
 
 async def _wanted(tx: Tx, tied: TieRow, seen: Session, link: str) -> AsyncIterator[Post]:

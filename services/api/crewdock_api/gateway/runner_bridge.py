@@ -75,6 +75,7 @@ class Bridge:
             version=said.version[:40],
             problems=[problem[:1000] for problem in said.problems[:5]],
             details={"host": said.details.get("host", "")[:100]},
+            connection=f"{self.link.connection}-{self._api.bus.connection}",
         )
         await self._announce(presence)
 

@@ -3,8 +3,7 @@
 import base64
 import contextlib
 import time
-from collections.abc import Awaitable, Callable, Coroutine
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Any, Literal
@@ -60,8 +59,12 @@ class Caller:
         """The same for a repeat of the request."""
         return f"{prefix}_{self.once[:20]}" if self.once else new_id(prefix)
 
-    def transaction(self) -> AbstractAsyncContextManager[Tx]:
-        return self.api.project(self.project_id) if self.project_id else self.api.transaction()
+    @contextlib.asynccontextmanager
+    async def transaction(self) -> AsyncIterator[Tx]:
+        api = self.api
+        async with api.project(self.project_id) if self.project_id else api.transaction() as tx:
+            await idempotency.note_effect(tx, self.once)
+            yield tx
 
 
 async def _caller(request: Request) -> Caller:

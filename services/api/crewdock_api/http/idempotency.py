@@ -2,7 +2,6 @@
 
 import asyncio
 import base64
-import contextlib
 import hashlib
 import json
 import time
@@ -12,6 +11,7 @@ from datetime import timedelta
 from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
+import stamina
 from fastapi import Request, Response
 from sqlalchemy.dialects import postgresql, sqlite
 
@@ -20,6 +20,7 @@ from crewdock_api.http.problems import PROBLEM_JSON
 from crewdock_api.presence import ALIVE_SECONDS
 from crewdock_api.record.columns import now
 from crewdock_api.record.tables import AnswerRow
+from crewdock_api.record.transaction import Tx
 from crewdock_contracts.errors import Refusal, Unavailable
 
 if TYPE_CHECKING:
@@ -29,10 +30,14 @@ HEADER = "Idempotency-Key"
 _LONGEST_KEY = 255
 _KEPT = timedelta(hours=24)
 _PATIENCE_SECONDS = 30
+_NOTING_SECONDS = 2
+_FORGET = sa.delete(AnswerRow)
 _UNKNOWN = (
-    "The api stopped while it served the first request with this Idempotency-Key, so that may or "
+    "The api could not finish the first request with this Idempotency-Key, so that may or "
     "may not have been carried out. Look, and then use a new key."
 )
+_TOOK_EFFECT = b"?"
+"""The body of an answer that has no status yet, once its request has changed the record."""
 
 
 @dataclass(frozen=True)
@@ -62,14 +67,31 @@ class Once:
         return await self._serve(serve)
 
     async def _serve(self, serve: Callable[[], Awaitable[Response]]) -> Response:
-        """A failure of the api's own is not kept, so that the request can be tried again."""
+        """A failure of the api's own is not kept, so that the request can be tried again.
+
+        Unless it has taken effect: the database can fail after a commit, or lose the word of one.
+        """
         try:
             response = await serve()
-            body = self.seal.encrypt(bytes(response.body)) if self.seal else response.body
-            kept = sa.update(AnswerRow).values(status=response.status_code, body=body)
-            with contextlib.suppress(Unavailable):
-                await self._change(sa.delete(AnswerRow) if response.status_code >= 500 else kept)
-            return response
+        except BaseException:
+            self.api.answering.discard(self.id)
+            raise
+        body = self.seal.encrypt(bytes(response.body)) if self.seal else response.body
+        kept = sa.update(AnswerRow).values(status=response.status_code, body=body)
+        forgotten = _FORGET if self.repeatable else _FORGET.where(AnswerRow.body.is_(None))
+        noting = self.api.tasks.spawn(
+            self._note(forgotten if response.status_code >= 500 else kept)
+        )
+        await asyncio.wait([noting], timeout=_NOTING_SECONDS)
+        return response
+
+    async def _note(self, statement: sa.Update | sa.Delete) -> None:
+        """Outlasts an outage of the database. Meanwhile a repeat of the request waits."""
+        try:
+            insisting = stamina.AsyncRetryingCaller(attempts=None, timeout=_KEPT, wait_max=1)
+            await insisting(
+                Unavailable, self._change, statement.filter_by(replica=self.api.instance)
+            )
         finally:
             self.api.answering.discard(self.id)
 
@@ -77,11 +99,17 @@ class Once:
         """Gives the row of an earlier request, if there is one."""
         insert = (sqlite if self.api.database.is_sqlite else postgresql).insert(AnswerRow)
         ours = insert.values(id=self.id, request=self.request, replica=self.api.instance)
-        async with self.api.transaction() as tx:
-            while not await tx.sql.scalar(ours.on_conflict_do_nothing().returning(AnswerRow.id)):
-                if first := await tx.find(AnswerRow, self.id):
-                    return first
-            self.api.answering.add(self.id)
+        claiming, is_ours = ours.on_conflict_do_nothing().returning(AnswerRow.id), False
+        try:
+            async with self.api.transaction() as tx:
+                while not (is_ours := bool(await tx.sql.scalar(claiming))):
+                    if first := await tx.find(AnswerRow, self.id):
+                        return first
+                self.api.answering.add(self.id)
+        except Unavailable:
+            if is_ours:  # The commit may have gone through.
+                self.api.tasks.spawn(self._note(_FORGET.where(AnswerRow.body.is_(None))))
+            raise
         return None
 
     def _is_orphaned(self, first: AnswerRow) -> bool:
@@ -98,6 +126,12 @@ class Once:
     async def _change(self, statement: sa.Update | sa.Delete) -> None:
         async with self.api.transaction() as tx:
             await tx.sql.execute(statement.filter_by(id=self.id))
+
+
+async def note_effect(tx: Tx, id: str | None) -> None:
+    """In the transaction of the request's use case."""
+    if id:
+        await tx.sql.execute(sa.update(AnswerRow).filter_by(id=id).values(body=_TOOK_EFFECT))
 
 
 def id_of(request: Request, user_id: str) -> str | None:

@@ -1,5 +1,7 @@
 """Which broker a project belongs to. It stays with the one that has its files."""
 
+import asyncio
+
 import sqlalchemy as sa
 
 from crewdock_api.context import Api
@@ -10,6 +12,8 @@ from crewdock_contracts.effects import ProjectRef
 from crewdock_contracts.errors import Refusal, Unavailable
 from crewdock_contracts.runner import runner_id
 from crewdock_contracts.subjects import Contract, In, Out
+
+_BRIEF_SECONDS = 10
 
 
 def site_of(api: Api, project: ProjectRow) -> ProjectRef:
@@ -67,4 +71,21 @@ async def require(tx: Tx, presences: Presences) -> None:
 async def ask(api: Api, project: ProjectRow, contract: Contract[In, Out], message: In) -> Out:
     if project.broker_id is None:
         raise Refusal("no_broker", "The project has no broker yet.")
-    return await api.bus.ask(contract, message, project.broker_id)
+    asking = api.bus.ask(contract, message, project.broker_id)
+    if contract.timeout_s <= _BRIEF_SECONDS:
+        return await asking
+    return await _unless_lost(api, project.broker_id, asyncio.create_task(asking))
+
+
+async def _unless_lost(api: Api, broker_id: str, asking: asyncio.Task[Out]) -> Out:
+    """An import may take minutes. Nobody should wait them out for an answer that cannot come."""
+    ours, theirs = api.bus.connection, api.presences.connection_of(broker_id)
+    try:
+        while not (await asyncio.wait([asking], timeout=1))[0]:
+            latest = api.presences.connection_of(broker_id)
+            if ours != api.bus.connection or theirs not in (None, latest):
+                raise Unavailable("The connection to the broker broke before it had answered.")
+            theirs = latest
+        return asking.result()
+    finally:
+        asking.cancel()

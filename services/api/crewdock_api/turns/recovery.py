@@ -50,7 +50,8 @@ class Recovery:
     def _could_have_heard(self) -> bool:
         """While this api, the bus or the database was away, no engine could renew a lease."""
         moment = time.monotonic()
-        if not self._api.bus.connected or moment - self._last_look > 2 * HEARTBEAT_SECONDS:
+        is_able = self._api.bus.connected and not self._api.database.shortage()
+        if not is_able or moment - self._last_look > 2 * HEARTBEAT_SECONDS:
             self._able_since = moment
         self._last_look = moment
         # A connection to a frozen NATS looks healthy for longer than a lease lasts.

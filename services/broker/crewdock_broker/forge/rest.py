@@ -105,6 +105,11 @@ class Status(Item):
     description: Text = ""
     target_url: Text = ""
 
+    def told(self) -> dict[str, str]:
+        """As it was sent."""
+        sent = self.model_dump(include={"context", "state", "description", "target_url"})
+        return {name: value for name, value in sent.items() if value or name == "description"}
+
 
 class _Repository(BaseModel):
     merge: bool = Field(
@@ -150,7 +155,8 @@ class Rest:
     def set_status(self, commit: str, outcome: Outcome, description: str, url: str | None) -> None:
         status = {"context": CONTEXT, "state": _STATES[outcome], "description": _short(description)}
         status |= {"target_url": url} if url else {}
-        self._send("POST", f"statuses/{segment(commit)}", status)
+        if status not in (each.told() for each in self._statuses(commit)):
+            self._send("POST", f"statuses/{segment(commit)}", status)
 
     def _send(self, method: str, path: str, body: object) -> None:
         self._http.send(method, self._http.url(path), body)
@@ -185,10 +191,12 @@ class Rest:
             # Nor of the branch.
             raise ForgeBusy(str(error)) from None
 
-    def _failed_statuses(self, commit: str) -> list[Status]:
+    def _statuses(self, commit: str) -> list[Status]:
         """The combined status has only the latest of each context."""
-        found = self._pager.all(Status, f"commits/{segment(commit)}/status", inside="statuses")
-        return [status for status in found if status.state in ("failure", "error")]
+        return self._pager.all(Status, f"commits/{segment(commit)}/status", inside="statuses")
+
+    def _failed_statuses(self, commit: str) -> list[Status]:
+        return [status for status in self._statuses(commit) if status.state in ("failure", "error")]
 
 
 def segment(name: str) -> str:

@@ -7,11 +7,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+import stamina
+
 from crewdock_broker.folders import ProjectFolders
 from crewdock_broker.forge.addresses import origin_of
 from crewdock_broker.forge.credentials import token_for
 from crewdock_broker.forge.github.app import NotInstalled
-from crewdock_broker.repository.git import Git
+from crewdock_broker.repository.git import Git, GitFailed
 from crewdock_broker.shell import EffectFailed
 from crewdock_contracts.effects import Forge
 from crewdock_runtime.environment import data_dir
@@ -22,6 +24,20 @@ _SCP_LIKE = re.compile(r"(?:\w[\w.-]*@)?\w[\w.-]*:(?!:|//)\S+")
 _LOCAL_UPLOAD_PACK = "--upload-pack=git -c 'safe.directory=*' upload-pack"
 _PORTS = {"http": 80, "https": 443, "ssh": 22, "git": 9418}
 _FETCH = ("fetch", "-q", "--no-tags", "--update-shallow", "--no-recurse-submodules")
+_BROKEN_OFF = re.compile(
+    "Failed to connect|Empty reply|Recv failure|Send failure|Connection reset|early EOF"
+    r"|RPC failed; (curl|HTTP 5)|returned error: 50[0234]|unexpected disconnect|transfer closed"
+)
+
+
+def _was_broken_off(error: Exception) -> bool:
+    return isinstance(error, GitFailed) and bool(_BROKEN_OFF.search(str(error)))
+
+
+# A push whose answer was lost finds the branch up to date, and so changes nothing again.
+_patiently = stamina.retry(
+    on=_was_broken_off, attempts=None, timeout=30, wait_initial=0.3, wait_max=3
+)
 
 
 @dataclass(frozen=True)
@@ -89,7 +105,10 @@ class Source:
 
     def _ask(self, git: Git, command: list[str], *refs: str) -> str:
         local = [_LOCAL_UPLOAD_PACK] if self.path else []
-        return git.having(self.access()).text(*command, *local, "--", self.address, *refs)
+        ask = git.having(self.access()).text
+        return (_patiently(ask) if self.is_the_forge else ask)(
+            *command, *local, "--", self.address, *refs
+        )
 
 
 def source_of(folders: ProjectFolders) -> Source | None:

@@ -17,7 +17,7 @@ from weakref import WeakValueDictionary
 
 from crewdock_broker.folders import ProjectFolders
 from crewdock_broker.repository.git import Git, nul_joined, shown
-from crewdock_broker.shell import EffectFailed
+from crewdock_broker.shell import DiskFull, EffectFailed
 from crewdock_broker.threads import in_thread
 from crewdock_contracts.effects import Identity
 from crewdock_contracts.limits import MIB
@@ -248,7 +248,12 @@ async def off_the_loop(work: Callable[[], T]) -> T:
 async def exclusively(folders: ProjectFolders, work: Callable[[Store], T]) -> T:
     """One change at a time. Once begun it runs to its end, even if the caller is cancelled."""
     async with _queues.setdefault(folders.private, asyncio.Lock()):
-        return await off_the_loop(lambda: _locked(folders, work))
+        try:
+            return await off_the_loop(lambda: _locked(folders, work))
+        except (EffectFailed, OSError) as failure:
+            if problem := folders.shortage():
+                raise DiskFull(problem) from failure
+            raise
 
 
 async def imported(folders: ProjectFolders) -> Store | None:

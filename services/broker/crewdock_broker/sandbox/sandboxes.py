@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass
 from itertools import count
 
@@ -59,10 +59,13 @@ class Sandboxes:
         for sandbox in (SandboxId.of(project), *own):
             await self._adapter.sandbox(sandbox).kill(mark("action", action_id))
 
-    async def sweep(self) -> None:
+    async def sweep(self, checkouts: Mapping[str, list[str]]) -> None:
+        """`checkouts` are on the disk, by project. Told of them, the api has stale ones go."""
         # The watch reports an adapter that does not answer, once and to the right people.
         with contextlib.suppress(EffectFailed):
             await self._pool.sweep(self._wanted)
+        for project_id, names in checkouts.items():
+            await self._wanted(project_id, names)
 
     async def _wanted(self, project_id: str, checkouts: list[str]) -> list[str]:
         if project_id in self._journal.purged:

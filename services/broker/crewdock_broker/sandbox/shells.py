@@ -21,7 +21,7 @@ from crewdock_broker.sandbox.protocol import (
 from crewdock_broker.sandbox.reach import Reaches
 from crewdock_broker.sandbox.secrets import Secrets
 from crewdock_broker.sandbox.variables import CACHE, variables_of
-from crewdock_broker.shell import EffectFailed, SandboxLost, Streams
+from crewdock_broker.shell import DiskFull, EffectFailed, SandboxLost, Streams
 from crewdock_contracts.effects import CommandResult
 from crewdock_contracts.environment import Environment
 from crewdock_contracts.limits import COMMAND_SECONDS
@@ -131,7 +131,16 @@ class SandboxShell:
         for limit, breaches in zip(limits, before, strict=True):
             await limit.allowance.check()
             result = await self._told_of(limit, result, limit.allowance.breaches > breaches)
-        return result
+        return self._minding_the_disk(result, is_judged=setup or self._own.id.is_gate)
+
+    def _minding_the_disk(self, result: CommandResult, is_judged: bool) -> CommandResult:
+        """A failure on a full disk is no verdict on the code."""
+        failed = result.exit_code and not result.interrupted
+        if not (failed and (problem := self._own.project.shortage())):
+            return result
+        if is_judged:
+            raise DiskFull(problem)
+        return result.model_copy(update={"output": f"{result.output}\n[{problem}]\n"})
 
     async def _send(self, order: Command, setup: bool) -> CommandResult:
         granted = self._environment.secrets if self._environment else []

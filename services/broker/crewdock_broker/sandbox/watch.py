@@ -2,11 +2,12 @@
 
 import asyncio
 import contextlib
+import time
 from typing import NoReturn
 
 from crewdock_broker.journal import Journal
 from crewdock_broker.sandbox.containers import Containers
-from crewdock_broker.sandbox.protocol import Adapter
+from crewdock_broker.sandbox.protocol import Adapter, Unreachable
 from crewdock_broker.shell import EffectFailed
 from crewdock_contracts.errors import Unavailable
 from crewdock_contracts.subjects import REPORT_CONTAINER
@@ -26,6 +27,9 @@ class Watch:
         self._due = set[str]()
         self._checking: dict[str, asyncio.Task[None]] = {}
         self.problem: str | None = None
+        self.losses, self._was_there = 0, False
+        self.lost_at = None if journal.is_new else time.monotonic()
+        """When the engine last stopped answering. After a reboot it may be slower than we are."""
         self.has_tried = asyncio.Event()
         """Set once `problem` says whether the engine answers."""
 
@@ -34,9 +38,17 @@ class Watch:
             try:
                 await self._listen()
             except EffectFailed as failure:
-                self.problem = str(failure)
+                self._note(failure)
             self.has_tried.set()
             await asyncio.sleep(_RETRY_SECONDS)
+
+    async def is_gone(self) -> bool:
+        """An effect can learn of the engine's end before its stream of events does."""
+        try:
+            await self._adapter.existing()
+        except EffectFailed as failure:
+            return isinstance(failure, Unreachable)
+        return False
 
     async def sweep(self, project_id: str | None = None) -> None:
         for project, _ in await self._journal.expected(project_id):
@@ -54,12 +66,18 @@ class Watch:
 
     async def _listen(self) -> None:
         async with self._adapter.deaths() as deaths:
-            self.problem = None
+            self.problem, self._was_there = None, True
             self.has_tried.set()
             await self.sweep()
             async for sandbox in deaths:
                 if sandbox.checkout is None:
                     await self.sweep(sandbox.project_id)
+        await self._adapter.existing()  # An engine that shuts down ends its stream without a word.
+
+    def _note(self, failure: EffectFailed) -> None:
+        if self._was_there:
+            self.losses, self.lost_at = self.losses + 1, time.monotonic()
+        self.problem, self._was_there = str(failure), False
 
     async def _check_while_due(self, project_id: str) -> None:
         try:

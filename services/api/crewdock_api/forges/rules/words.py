@@ -53,7 +53,11 @@ def summary_of(text: str) -> str:
 
 
 def with_link(text: str, url: str) -> str:
-    return _paragraphs(text, f"[The session in Crewdock]({url})")
+    return _paragraphs(text, f"{_LINK}({url})")
+
+
+def without_link(text: str) -> str:
+    return text.rpartition(_LINK)[0] or text
 
 
 def _paragraphs(*parts: str | None) -> str:

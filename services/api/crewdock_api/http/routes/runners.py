@@ -5,6 +5,7 @@ import contextlib
 from collections.abc import AsyncIterator
 
 from fastapi import APIRouter, WebSocket, WebSocketDisconnect, status
+from fastapi.websockets import WebSocketState
 from pydantic import ValidationError
 
 from crewdock_api.context import Api
@@ -12,6 +13,7 @@ from crewdock_api.gateway import runner_admission as admission
 from crewdock_api.gateway.runner_admission import Dismissed
 from crewdock_api.gateway.runner_bridge import Bridge
 from crewdock_api.record.columns import new_id
+from crewdock_contracts.errors import Unavailable
 from crewdock_contracts.runner import Hello, Welcome
 
 _HELLO_SECONDS = 30
@@ -31,6 +33,10 @@ async def connect_runner(socket: WebSocket) -> None:
         except Dismissed as dismissed:
             reason = str(dismissed).encode()[-_REASON_BYTES:].decode(errors="ignore")
             await socket.close(dismissed.code, reason)
+        except Unavailable:
+            if socket.application_state is WebSocketState.CONNECTING:
+                raise  # A close would now be a 403, which a runner takes for a bad token.
+            await socket.close(status.WS_1013_TRY_AGAIN_LATER, "The database is not available.")
         except (ValidationError, TimeoutError):
             await socket.close(status.WS_1008_POLICY_VIOLATION, "Send a Hello, then Frames.")
 

@@ -1,0 +1,114 @@
+"""A full disk is named at once, and work goes on when there is room. The model is scripted."""
+
+import asyncio
+
+import pytest
+
+from crewdock_broker.sandbox.variables import CACHE
+from tests.inprocess.commandline import CommandLine
+from tests.inprocess.harness.sandbox import outside
+from tests.support.crew import module, ok, refusal
+from tests.support.model import Call
+from tests.support.waiting import eventually
+from tests.support.work import APP, FILES, at_rest, direct, does_as_briefed, writes
+
+FULL = "The disk is full"
+pytestmark = pytest.mark.slow
+
+
+async def until_problem(crew, service, present=True):
+    async def reached():
+        services = ok(await crew.http.get("/status"))["services"]
+        said = [p for each in services if each["service"] == service for p in each["problems"]]
+        return any(FULL in problem for problem in said) == present
+
+    await eventually(reached, f"the {service}'s word on its disk")
+
+
+@pytest.fixture
+async def cramped(small_disk, private_crew):
+    """Its broker's files are on the small disk."""
+    crew = await private_crew(broker=0)
+    await crew.stack.add("broker", CREWDOCK_DATA_DIR=small_disk.path)
+    return crew
+
+
+async def test_requests_and_the_status_name_a_full_sqlite_and_a_run_goes_on(
+    small_disk, private_crew, tmp_path
+):
+    crew = await private_crew(f"sqlite:///{small_disk.path / 'crewdock.db'}")
+    folder = (await (await crew.project(FILES, [APP])).get())["repository"]
+    held = crew.model.hold("dev-app", writes({"a.txt": "a"}))
+    running = await CommandLine(crew, tmp_path).start("run", folder, "Add a", "--direct")
+    await held.reached.wait()
+
+    small_disk.fill()
+    held.release()
+
+    async def is_refused():  # SQLite first uses up the room that its log has already.
+        answer = await crew.http.post("/projects", json={"name": "More"})
+        return not answer.is_success and answer
+
+    refused = await eventually(is_refused)
+    assert (refusal(refused), FULL in refused.text) == ((503, "unavailable"), True)
+    await until_problem(crew, "api")
+    small_disk.free()
+    await until_problem(crew, "api", present=False)
+    await running.communicate()
+    assert running.returncode == 0
+
+
+async def test_a_run_names_the_brokers_full_disk_and_goes_on(cramped, small_disk, tmp_path):
+    folder = (await (await cramped.project(FILES, [APP])).get())["repository"]
+    held = cramped.model.hold("dev-app", writes({"a.txt": "a"}))
+    running = await CommandLine(cramped, tmp_path).start("run", folder, "Add a", "--direct")
+    await held.reached.wait()
+
+    small_disk.fill()
+    held.release()
+
+    async with asyncio.timeout(60):
+        await running.stderr.readuntil(FULL.encode())
+    await until_problem(cramped, "broker")
+    await cramped.stack.broker.kill()
+    restarting = asyncio.create_task(cramped.stack.broker.start())
+    await until_problem(cramped, "broker")
+    small_disk.free()
+    await asyncio.gather(restarting, running.communicate())
+    assert running.returncode == 0
+
+
+async def test_tests_that_fail_on_a_full_disk_give_no_verdict(cramped, small_disk, tmp_path):
+    began, go_on = tmp_path / "began", tmp_path / "go-on"
+    waits = f"touch {outside(began)}; until [ -e {outside(go_on)} ]; do sleep 0.05; done"
+    app = module("app", test_command=f"{waits}; head -c 99999 /dev/zero > {CACHE}/out")
+    cramped.model.answers(does_as_briefed)
+    session = await direct(await cramped.project(FILES, [app]), "write a.txt")
+    await eventually(began.exists)
+
+    small_disk.fill()
+    go_on.touch()
+
+    async def says_so():
+        return FULL in (await session.get())["progress"]["detail"]
+
+    await eventually(says_so)
+    small_disk.free()
+    rested = await at_rest(session)
+    request = ok(await cramped.http.get(f"/pull-requests/{rested['pull_request_id']}"))
+    assert request["evidence"]["verdict"] == "passed"
+    assert not await session.events("turn.started", kind="correction")
+
+
+async def test_deleting_a_project_makes_room_on_a_full_disk(cramped, small_disk):
+    hoards = Call("terminal", {"command": "head -c 20000000 /dev/zero > hoard"})
+    cramped.model.script("dev-app", hoards)
+    held = cramped.model.hold("dev-app")
+    session = await direct(await cramped.project(FILES, [APP]))
+    await held.reached.wait()
+    small_disk.fill()
+    await until_problem(cramped, "broker")
+
+    ok(await cramped.http.delete(session.project.path))
+
+    await until_problem(cramped, "broker", present=False)
