@@ -49,9 +49,10 @@ test-python: .venv/.dev web ## Run pytest; PYTEST_ARGS picks the tests
 .PHONY: chaos
 chaos: FAULTS ?= 200
 chaos: SEED ?= 1
-chaos: .venv/.dev ## Run whole chains under FAULTS random faults, drawn from SEED (scripted model)
+chaos: PARTS ?= 4
+chaos: .venv/.dev ## Run sessions under FAULTS random faults, in PARTS from SEED on (scripted model)
 	@tools/install test-programs
-	tools/with-docker $(BIN)/python -m tests.chaos --faults $(FAULTS) --seed $(SEED)
+	tools/with-docker $(BIN)/python -m tests.chaos --faults $(FAULTS) --parts $(PARTS) --seed $(SEED)
 
 .PHONY: policy-check
 policy-check: COMMANDS ?= 5000

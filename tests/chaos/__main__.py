@@ -1,83 +1,115 @@
-"""`make chaos`: whole chains under seeded faults. The model is scripted. See docs/faults.md."""
+"""`make chaos`: whole sessions under seeded faults. The model is scripted. See docs/faults.md."""
 
 import argparse
 import asyncio
-import contextlib
+import os
 import shutil
 import signal
 import sys
 import tempfile
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 
-import docker
+import uvloop
 
-from tests.chaos.chain import matching
-from tests.chaos.cluster import running_cluster
+from tests.chaos.cluster import Layout, running_cluster
 from tests.chaos.faults import draw, inflict
+from tests.chaos.jobs import matching
 from tests.chaos.trial import Trial
+
+FAULT_S = 15
+"""For each of its faults, a part may take this long to begin them all."""
+LOAD = ("team", "direct", "direct", "issue", "runner")
+
+
+def parts_of(seed, faults, parts):
+    """The seed of each part, and how many faults it has."""
+    return [(seed + n, len(range(n, faults, parts))) for n in range(min(parts, faults))]
+
+
+def layout_of(seed, as_root):
+    """Any four seeds in a row have each database with each forge."""
+    database, forge = ("sqlite", "postgres")[seed % 2], ("github", "gitea")[seed // 2 % 2]
+    return Layout(database, forge, runner=True, as_root=as_root)
 
 
 def tell(line):
     print(time.strftime("%H:%M:%S"), line, flush=True)
 
 
-async def run(options, folder):
+async def run_part(seed, count, layout, folder):
+    """Gives its figures and its violations."""
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, asyncio.current_task().cancel)
-    drawn, faults, began = draw(options.seed, options.faults), [], time.monotonic()
-
-    async def disturb(cluster):
-        faults.extend(await inflict(cluster, drawn, tell, options.minutes * 60))
-
-    with contextlib.closing(docker.from_env(timeout=120)) as client:
-        async with running_cluster(folder, client) as cluster:
-            trial = await Trial(cluster, tell).run(disturb(cluster), options.chains)
-    print(f"\nSeed {options.seed}, {time.monotonic() - began:.0f} s, scripted model")
-    for name, figure in figures(trial, faults).items():
-        print(f"  {name}: {figure}")
-    print(*trial.violations, f"{len(trial.violations)} violations", sep="\n")
-    if faults != drawn:
-        print(f"Only {len(faults)} of {len(drawn)} faults began within --minutes.")
-    return trial.violations or faults != drawn
+    drawn, began = draw(seed, count, layout), time.monotonic()
+    async with running_cluster(folder, layout) as cluster:
+        trial = Trial(cluster, tell)
+        await trial.run(inflict(cluster, drawn, trial.until_moving, tell, count * FAULT_S), LOAD)
+    if trial.faults != drawn:
+        trial.violations.append(f"Only {len(trial.faults)} of {count} faults began in time.")
+    found = figures(trial)
+    found["Totals"]["seconds"] = round(time.monotonic() - began)
+    return found, [f"seed {seed}: {violation}" for violation in trial.violations]
 
 
-def figures(trial, faults):
-    events = [event for left in trial.remains for event in left.log]
-    results = Counter(event["payload"]["status"] for event in matching(events, "tool.result"))
-    errors = Counter(error["event"].strip() for error in trial.cluster.stack.errors())
-    return {
-        "faults": f"{len(faults)} ({_listed(Counter(fault.kind for fault in faults))})",
-        "chains merged": f"{sum(not c.stopped_by for c in trial.chains)} of {len(trial.chains)}",
+def figures(trial):
+    """Counts only, so that those of several parts add up."""
+    events, cluster = [event for left in trial.remains for event in left.log], trial.cluster
+    totals = {
+        "faults": len(trial.faults),
+        f"faults on {cluster.layout.database}": len(trial.faults),
+        "violations": len(trial.violations),
+        "sessions": len(trial.jobs),
         "events": len(events),
-        "messages accepted": sum(len(chain.accepted) for chain in trial.chains),
+        "events before the last fault was healed": trial.events_under_faults,
+        "messages and follow-ups accepted": sum(len(job.accepted) for job in trial.jobs),
         "commands in the ledgers": sum(len(left.ledger) for left in trial.remains),
-        "tool results": _listed(results),
         "turns": len(matching(events, "turn.started")),
         "turns taken over": len(matching(events, "agent.error", reason="turn_interrupted")),
-        "turns given up, for a person to restart": sum(len(c.helped) for c in trial.chains),
-        "errors in the services' logs": _listed(errors),
+    }
+    cuts = cluster.targets["forge"].made.items()
+    return {
+        "Faults by kind": Counter(fault.kind for fault in trial.faults),
+        "Writes that were cut": Counter({f"{cluster.layout.forge}: {how}": n for how, n in cuts}),
+        "Sessions finished": Counter(job.kind for job in trial.jobs if not job.stopped_by),
+        "Tool results": Counter(e["payload"]["status"] for e in matching(events, "tool.result")),
+        "A person stepped in": Counter(why[:90] for job in trial.jobs for why in job.helped),
+        "Errors in the services' logs": Counter(e["event"].strip() for e in cluster.stack.errors()),
+        "Totals": Counter(totals),
     }
 
 
-def _listed(counts):
-    return ", ".join(f"{name} {count}" for name, count in sorted(counts.items())) or "none"
+def report(found, violations):
+    for heading, counts in found.items():
+        print(f"\n{heading}")
+        for name, count in sorted(counts.items()) or [("none", "")]:
+            print(f"  {count:>6}  {name}")
+    print("", *violations, f"{len(violations)} violations, with a scripted model", sep="\n")
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.chaos", description=__doc__)
     parser.add_argument("--faults", type=int, default=200)
-    parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--minutes", type=float, default=60, help="no fault begins after these")
-    parser.add_argument("--chains", type=int, default=4, help="how many run at once")
-    parser.add_argument("--keep", action="store_true", help="keep the logs of a clean run too")
-    options = parser.parse_args()
-    folder = Path(tempfile.mkdtemp(prefix="crewdock-chaos-")).resolve()
-    tell(f"Logs are in {folder}, and stay there if the run fails.")
-    if asyncio.run(run(options, folder)):
-        sys.exit(1)
-    if not options.keep:
-        shutil.rmtree(folder)
+    parser.add_argument("--parts", type=int, default=4, help="each has a new installation")
+    parser.add_argument("--seed", type=int, default=1, help="of the first part")
+    parser.add_argument("--keep", action="store_true", help="keep the logs of a clean part too")
+    options, as_root = parser.parse_args(), sys.platform == "linux" and os.geteuid() == 0
+    if not as_root:
+        tell("Full disks and restarts of Docker are left out: they need root on Linux.")
+    total, violations = defaultdict(Counter), []
+    for seed, count in parts_of(options.seed, options.faults, options.parts):
+        layout = layout_of(seed, as_root)
+        folder = Path(tempfile.mkdtemp(prefix=f"crewdock-chaos-{seed}-")).resolve()
+        tell(f"Seed {seed}: {layout.database} and {layout.forge}. Logs are in {folder}.")
+        found, broken = uvloop.run(run_part(seed, count, layout, folder))
+        tell("\n".join([f"Seed {seed}: {dict(found['Totals'])}", *broken]))
+        for heading, counts in found.items():
+            total[heading].update(counts)
+        violations += broken
+        if not (broken or options.keep):
+            shutil.rmtree(folder)
+    report(total, violations)
+    sys.exit(bool(violations))
 
 
 if __name__ == "__main__":

@@ -1,9 +1,11 @@
-"""A patient client of two apis: it asks again until one of them answers."""
+"""A patient client of the apis: it asks again until one of them answers."""
 
 import asyncio
 import contextlib
 import itertools
 import json
+import re
+import uuid
 
 import httpx
 
@@ -11,10 +13,15 @@ PAUSE_S = 0.3
 _TIMEOUT = httpx.Timeout(6)
 _STREAM_TIMEOUT = httpx.Timeout(8)
 """A stream says that it is alive every five seconds."""
+_AWAY = re.compile(r'"no_broker"|runner is not connected')
 
 
 class Refused(Exception):
     """An answer that a patient person cannot get past."""
+
+
+class InDoubt(Refused):
+    """The api says that it may have carried the request out. The person has to look."""
 
 
 class Person:
@@ -48,6 +55,20 @@ class Person:
 
     async def post(self, path, done_if=(), **body):
         return await self.ask("POST", path, done_if, json=body)
+
+    async def post_once(self, path, **body):
+        """Repeats it under one `Idempotency-Key`, and anew while its broker or runner is away."""
+        key = None
+        while True:
+            key = key or {"Idempotency-Key": str(uuid.uuid4())}
+            if (response := await self.attempt("POST", path, json=body, headers=key)) is None:
+                continue
+            if response.is_success:
+                return response.json()
+            if not _AWAY.search(response.text):
+                failure = InDoubt if "may not have been carried" in response.text else Refused
+                raise failure(f"POST {path} was answered {response.status_code}: {response.text}")
+            key = await asyncio.sleep(1)
 
     async def read_on(self, session_path, events):
         """Adds to `events` those that follow."""
