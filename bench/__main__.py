@@ -8,7 +8,7 @@ from pathlib import Path
 
 import uvloop
 
-from bench import bulk, bus, deadlines, load, sandbox, steps, table
+from bench import bulk, bus, deadlines, jobs, load, sandbox, steps, table
 from bench.rig import python_of, rigs
 
 MEASURES = {
@@ -17,9 +17,12 @@ MEASURES = {
         load.idle,
         steps.short,
         steps.long,
+        steps.sqlite,
         steps.many,
         sandbox.start,
         sandbox.command,
+        jobs.job,
+        jobs.large,
         load.log,
         load.flat,
         load.waiting,
@@ -30,7 +33,7 @@ MEASURES = {
         bus.bus,
     )
 }
-SLOW = {"flat", "takeover"}
+SLOW = {"flat", "takeover", "large"}
 OF_NO_CHECKOUT = {"bus"}
 
 

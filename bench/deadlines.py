@@ -78,4 +78,4 @@ async def takeover(rig):
     await second.terminate()
     pairs = [(first, second), (second, first)] * 2
     worst_s = max([await _take_over(project, *pairs[n]) async for n in rig.rounds(len(pairs))])
-    yield Row("An engine killed, to its turn going on in another", worst_s, 15, "s", "the limit")
+    yield Row("An engine killed, to its turn going on in another", worst_s, 5, "s", "the limit")

@@ -4,6 +4,7 @@ Each line of input is a message and threads. It runs a turn in all at once, and 
 """
 
 import asyncio
+import contextlib
 import json
 import sys
 import time
@@ -13,6 +14,7 @@ from langchain_core.messages import SystemMessage
 from langchain_core.tools import tool
 from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.postgres.aio import AsyncPostgresSaver
+from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
 from psycopg.rows import dict_row
@@ -27,16 +29,22 @@ async def look_up(page: int) -> str:
     return workload.PAGE
 
 
-def build(model_url, checkpointer):
+@tool
+async def validate_infra_file(path: str, content: str) -> str:
+    """Check a Dockerfile, compose file or workflow as the gates will. It is not saved or built."""
+    return "dockerfile: passed.\nhadolint: not checked.\nsecrets: passed."
+
+
+def build(model_url, checkpointer, the_tool):
     chat = ChatOpenAI(model="scripted", base_url=model_url, api_key="none", streaming=True)
-    model = chat.bind_tools([look_up])
+    model = chat.bind_tools([the_tool])
 
     async def ask(state):
         return {
             "messages": [await model.ainvoke([SystemMessage(workload.PROMPT), *state["messages"]])]
         }
 
-    graph = StateGraph(MessagesState).add_node("model", ask).add_node("tools", ToolNode([look_up]))
+    graph = StateGraph(MessagesState).add_node("model", ask).add_node("tools", ToolNode([the_tool]))
     graph.add_edge(START, "model").add_conditional_edges("model", tools_condition)
     return graph.add_edge("tools", "model").compile(checkpointer=checkpointer)
 
@@ -47,12 +55,21 @@ async def turn(graph, text, thread):
     assert len(state["messages"]) % (2 * workload.STEPS) == 2
 
 
-async def serve(database_url, model_url):
+@contextlib.asynccontextmanager
+async def saver_and_tool(database_url):
+    if database_url.startswith("sqlite:///"):
+        async with AsyncSqliteSaver.from_conn_string(database_url[len("sqlite:///") :]) as saver:
+            yield saver, validate_infra_file
+        return
     options = {"autocommit": True, "prepare_threshold": 0, "row_factory": dict_row}
     async with AsyncConnectionPool(database_url, min_size=10, kwargs=options, open=False) as pool:
-        checkpointer = AsyncPostgresSaver(pool)
+        yield AsyncPostgresSaver(pool), look_up
+
+
+async def serve(database_url, model_url):
+    async with saver_and_tool(database_url) as (checkpointer, the_tool):
         await checkpointer.setup()
-        graph = build(model_url, checkpointer)
+        graph = build(model_url, checkpointer, the_tool)
         while line := await asyncio.to_thread(sys.stdin.readline):
             text, *threads = json.loads(line)
             began = time.perf_counter()

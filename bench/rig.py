@@ -12,7 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -37,6 +37,17 @@ def running(*command, **options):
             yield process
         finally:
             process.terminate()
+
+
+def peer_running(name, *arguments):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    return running(PEER_PYTHON, "-m", f"bench.{name}", *arguments, **pipes)
+
+
+@contextlib.contextmanager
+def scratch():
+    with tempfile.TemporaryDirectory(prefix="crewdock-bench-") as folder:
+        yield Path(folder)
 
 
 class LocalNats(contextlib.ExitStack):
@@ -68,11 +79,11 @@ class DirectPostgres(PostgresServer):
 class BenchStack(Stack):
     """Everything comes from `checkout`: the services, the schema and the NATS permissions."""
 
-    def __init__(self, checkout, folder, model_url, database_url):
+    def __init__(self, checkout, folder, model_url, database_url=None, **more):
         model = {"CREWDOCK_MODEL": "openai:scripted", "CREWDOCK_MODEL_BASE_URL": model_url}
-        super().__init__(
-            folder, model, database_url, CREWDOCK_MODEL_STALL_SECONDS=3600, PYTHONPATH=checkout
-        )
+        settings = {"CREWDOCK_MODEL_STALL_SECONDS": 3600, "PYTHONPATH": checkout, **more}
+        super().__init__(folder, model, database_url, **settings)
+        self.checkout, self.model_url = checkout, model_url
         # -P keeps this checkout, the working directory, off the other's import path.
         self._python = [python_of(checkout), "-P", "-m"]
         self.nats = LocalNats(folder, self._nats_config)
@@ -123,17 +134,33 @@ class Rig:
             await self.give_way()
             yield number
 
-    async def project(self):
-        created = ok(await self.stack.http.post("/projects", json={"name": "Bench"}))
+    @contextlib.asynccontextmanager
+    async def on_sqlite(self):
+        """Another installation and another peer, whose step has a real tool."""
+        checkout, model_url = self.stack.checkout, self.stack.model_url
+        async with contextlib.AsyncExitStack() as held:
+            folder = held.enter_context(scratch())
+            stack = BenchStack(checkout, folder, model_url, BENCH_REAL_TOOL=1)
+            peer = self.peer and held.enter_context(
+                peer_running("peer", f"sqlite:///{folder}/peer.db", model_url)
+            )
+            yield replace(self, stack=await held.enter_async_context(stack), peer=peer)
+
+    async def project(self, **more):
+        created = ok(await self.stack.http.post("/projects", json={"name": "Bench", **more}))
         project = Project(self.stack.http, created["id"])
         ok(await project.post("/repository"))
         return project
 
     async def peer_turns(self, *threads, text=WORK):
-        if self.peer is None:
-            return math.nan
-        print(json.dumps([text, *threads]), file=self.peer.stdin, flush=True)
-        return float(await asyncio.to_thread(self.peer.stdout.readline))
+        return await timed_by(self.peer, text, *threads)
+
+
+async def timed_by(peer, *asked):
+    if peer is None:
+        return math.nan
+    print(json.dumps(asked), file=peer.stdin, flush=True)
+    return float(await asyncio.to_thread(peer.stdout.readline))
 
 
 @contextlib.asynccontextmanager
@@ -186,13 +213,10 @@ async def rigs(against, quick):
         held.enter_context(running(sys.executable, "-m", "bench.model", str(port)))
         peer, floor, sides = None, asyncio.Lock(), []
         if not against:
-            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
             url = held.enter_context(postgres.fresh_database())
-            peer = held.enter_context(
-                running(PEER_PYTHON, "-m", "bench.peer", url, model_url, **pipes)
-            )
+            peer = held.enter_context(peer_running("peer", url, model_url))
         for checkout in filter(None, [Path(__file__).parents[1], against]):
-            folder = Path(held.enter_context(tempfile.TemporaryDirectory(prefix="crewdock-bench-")))
+            folder = held.enter_context(scratch())
             url = held.enter_context(postgres.fresh_database())
             stack = await held.enter_async_context(BenchStack(checkout, folder, model_url, url))
             sides.append(Rig(stack, peer, quick, floor))

@@ -12,7 +12,7 @@ from tests.support.crew import module, ok
 from tests.support.images import BUSYBOX
 
 
-def _bare_exec(api, container):
+def bare_exec(api, container):
     command = api.exec_create(container, ["sh", "-c", "true"])
     api.exec_start(command)
     assert api.exec_inspect(command)["ExitCode"] == 0
@@ -23,7 +23,7 @@ def _bare_start(api):
         BUSYBOX, ["sleep", "600"], host_config=api.create_host_config(network_mode="none")
     )
     api.start(container)
-    _bare_exec(api, container)
+    bare_exec(api, container)
     return container
 
 
@@ -75,7 +75,7 @@ async def command(rig):
     with contextlib.closing(docker.from_env()) as client:
         async for _ in rig.rounds(125, quick=45):
             ours.append(await seconds(propose()))
-            bare.append(await seconds(asyncio.to_thread(_bare_exec, client.api, container)))
+            bare.append(await seconds(asyncio.to_thread(bare_exec, client.api, container)))
     ok(await session.http.delete(session.project.path))
     measure = "An auto-approved command, proposal to result"
-    yield Row(measure, 1000 * median(ours[5:]), 1000 * median(bare[5:]), "ms", "an exec", 1.5)
+    yield Row(measure, 1000 * median(ours[5:]), 1000 * median(bare[5:]), "ms", "an exec", 0.7)
