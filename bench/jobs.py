@@ -40,7 +40,7 @@ async def _job(project, repository, brief):
     began = datetime.now(UTC)
     session = await project.session(brief=brief, route="direct", unattended=True)
     async with following(session) as until:
-        delivered = await until('"type":"pull_request.')
+        delivered = await until('"type":"pull_request.', '"status":"blocked"')
     [task] = await session.items("/tasks")
     assert task["status"] == "merged", task
     await eventually(lambda: _is_at_rest(project), "the job's sandboxes to be removed")

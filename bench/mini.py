@@ -39,7 +39,8 @@ def job(model, image, brief, folder):
 
 
 def serve(model_url, image):
-    logging.disable(logging.INFO)
+    logging.disable(logging.WARNING)
+    litellm.suppress_debug_info = True
     price = {"input_cost_per_token": 1e-9, "output_cost_per_token": 1e-9}
     litellm.register_model({"openai/scripted": {"litellm_provider": "openai", **price}})
     connection = {"api_base": model_url, "api_key": "none"}

@@ -165,16 +165,16 @@ async def timed_by(peer, *asked):
 
 @contextlib.asynccontextmanager
 async def following(session):
-    """Gives `until(marker)`, which waits on the session's stream for an event with that text."""
+    """Gives `until(*markers)`, which waits on the session's stream for an event with such a text."""
     path, after = f"{session.path}/events/stream", (await session.get())["last_seq"]
     async with session.http.stream("GET", path, params={"after": after}) as stream:
         lines = stream.aiter_lines()
 
-        async def until(marker):
+        async def until(*markers):
             async for line in lines:
-                if marker in line:
+                if any(marker in line for marker in markers):
                     return json.loads(line.removeprefix("data: "))
-            raise AssertionError(f"The stream ended before {marker}.")
+            raise AssertionError(f"The stream ended before {markers}.")
 
         yield until
 

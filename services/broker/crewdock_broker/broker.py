@@ -24,6 +24,7 @@ from crewdock_broker.repository.fetches import Fetches
 from crewdock_broker.sandbox import usage
 from crewdock_broker.sandbox.containers import Containers
 from crewdock_broker.sandbox.jobs import Jobs
+from crewdock_broker.sandbox.own_folders import OwnFolders
 from crewdock_broker.sandbox.progress import Caller, Live
 from crewdock_broker.sandbox.protocol import Adapter, SandboxId, Unreachable
 from crewdock_broker.sandbox.sandboxes import Sandboxes
@@ -61,7 +62,7 @@ class Broker:
         self._tasks, self._adapter = Tasks(), adapter
         self._journal = Journal(directory / "journal.db")
         self._containers = Containers(adapter, self._journal)
-        self._sandboxes = Sandboxes(link, adapter, self._journal, settings)
+        self._sandboxes = Sandboxes(link, adapter, self._journal, settings, repository.salvage)
         self._builds = Builds(adapter, os.environ, settings.build_seconds)
         self._jobs, self._mcp = Jobs(self._tasks), Servers(settings.mcp_tokens, self._tasks)
         self._watch = Watch(link, adapter, self._containers, self._journal, self._tasks)
@@ -81,6 +82,7 @@ class Broker:
             await self._actions.close()
             await self._fetches.close()
             await self._tasks.close()
+            await self._sandboxes.close()
             await self._journal.close()
             await self._adapter.close()
             self._lookers.shutdown(wait=False, cancel_futures=True)
@@ -97,6 +99,7 @@ class Broker:
         self._tasks.every(usage.INTERVAL_S, self._sandboxes.disks.check_all)
         for prune in (self._journal.prune, self._jobs.prune, self._mcp.prune, self._fetches.prune):
             self._tasks.every(60, prune)
+        self._tasks.every(3600, partial(repository.prune_spares, self._storage.private_folders))
         await self._actions.recover()
         await self._link.serve(subjects.EXECUTE, self._actions.execute)
         await self._link.serve(subjects.CANCEL, self._actions.cancel)
@@ -168,6 +171,8 @@ class Broker:
         if effect.terminal.background:
             return await self._jobs.start(caller.action_id, shell, effect.terminal.command)
         result = await shell.run(effect.terminal.command, effect.terminal.timeout_s)
+        if effect.environment:
+            self._sandboxes.expect_gate(folders, effect.environment)
         return await repository.with_left_out(result, folders, effect.checkout)
 
     async def _read_job(self, project: ProjectRef, asked: Background) -> Message:
@@ -182,6 +187,10 @@ class Broker:
         """Each can be repeated. Once is enough: it may be the tests that kill their sandbox."""
         folders = self._folders_of(project)
         shells = self._sandboxes.shells(folders, caller)
+        if isinstance(effect, effects.PrepareCheckout) and effect.checkout != PROJECT_CHECKOUT:
+            for environment in filter(None, (suite.environment for suite in effect.suites)):
+                own = OwnFolders(folders, effect.checkout)
+                await self._sandboxes.expect_commands(own, environment)
         with contextlib.suppress(SandboxLost):
             return await repository.perform(effect, folders, shells)
         return await repository.perform(effect, folders, shells)

@@ -1,8 +1,9 @@
 """Effects on a repository and questions about it. Each may come again after a crash."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 from weakref import WeakValueDictionary
@@ -22,6 +23,7 @@ from crewdock_broker.repository import (
     looks,
     publishing,
     rebasing,
+    spares,
 )
 from crewdock_broker.repository.additions import additions
 from crewdock_broker.repository.diffs import Change
@@ -184,6 +186,17 @@ async def ensure_project_checkout(folders: ProjectFolders) -> None:
             workspace.make_folder(PROJECT_CHECKOUT)
 
 
+def salvage(folders: ProjectFolders, checkout: str) -> None:
+    """It only saves time, so it may fail."""
+    with suppress(EffectFailed, OSError):
+        checkouts.Checkout(Store(folders), checkout).salvage()
+
+
+async def prune_spares(private_folders: Callable[[], Iterable[Path]]) -> None:
+    for private in await off_the_loop(lambda: list(private_folders())):
+        await off_the_loop(partial(spares.prune, private))
+
+
 async def _prepare(
     effect: effects.PrepareCheckout, folders: ProjectFolders, shells: Shells
 ) -> effects.CheckoutPrepared:
@@ -193,12 +206,12 @@ async def _prepare(
         return base, empty_modules(effect.suites, store.files(store.head_of(effect.branch)))
 
     base, empty = await exclusively(folders, prepare)
-    checks = []
+    checks, has_setup = [], any(suite.setup_command for suite in effect.suites)
     try:
         for environment, suites in by_environment(effect.suites):
             checks += await set_up(shells.of(effect.checkout, environment), suites, empty)
     finally:
-        await exclusively(folders, lambda store: left_out.after_setup(store, effect.checkout))
+        await exclusively(folders, lambda s: left_out.after_setup(s, effect.checkout, has_setup))
     template = await off_the_loop(lambda: template_at(Store(folders), base))
     return effects.CheckoutPrepared(base=base, checks=checks, template=template)
 

@@ -20,6 +20,7 @@ from crewdock_broker.disk import sandbox_user
 from crewdock_broker.folders import FOLDER_FLAGS
 
 ROOT = "broker"
+_NOT_WORTH_KEEPING = [f"{ROOT}/projects/*/private/{name}-*" for name in ("scratch", "spare")]
 _PERMISSIONS = 0o777
 # A sandbox can nest folders without end, and a restore has to reach each by its path.
 _DEEPEST, _LONGEST_PATH_BYTES = 100, 3000
@@ -57,7 +58,7 @@ class _Packer:
         self._archive, self._warn = archive, warn
 
     def add(self, parent: int | None, name: str, path: PurePosixPath) -> None:
-        if _sandbox_folder(path) == "tmp" or path.match(f"{ROOT}/projects/*/private/scratch-*"):
+        if _sandbox_folder(path) == "tmp" or any(map(path.match, _NOT_WORTH_KEEPING)):
             return
         if len(path.parts) > _DEEPEST or len(os.fsencode(path)) > _LONGEST_PATH_BYTES:
             self._warn(f"Left out {path}: its path is too long.")

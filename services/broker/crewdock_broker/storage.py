@@ -2,6 +2,7 @@
 
 import os
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
 from crewdock_broker.disk import IN_FOLDER, make_in_folder, make_under, remove_tree, sandbox_user
@@ -58,6 +59,9 @@ class Storage:
             for path in self._projects.glob(f"*/{within}/tsk_*"):
                 found[path.relative_to(self._projects).parts[0]].add(path.name.partition(".")[0])
         return {project_id: sorted(names)[:PAGE_ITEMS] for project_id, names in found.items()}
+
+    def private_folders(self) -> Iterator[Path]:
+        return self._projects.glob("*/private")
 
     def remove(self, project: ProjectRef) -> None:
         """Blocks. Of the user's folder, only `.crewdock/<project id>` goes."""

@@ -17,7 +17,7 @@ from crewdock_broker.gates.junit import Unreadable
 from crewdock_broker.gates.results import Run
 from crewdock_broker.gates.suites import Commands, set_up, without_tests
 from crewdock_broker.repository.checkouts import Checkout
-from crewdock_broker.repository.store import exclusively, off_the_loop
+from crewdock_broker.repository.store import Store, exclusively, off_the_loop
 from crewdock_broker.repository.workspace import Workspace
 from crewdock_broker.shell import EffectFailed, Shell, Shells
 from crewdock_contracts.environment import Environment
@@ -107,16 +107,20 @@ class Runner:
     @asynccontextmanager
     async def _checked_out(self, shell: Shell, subject: Subject) -> AsyncIterator[None]:
         name, commit = shell.checkout, subject.commit
-        await exclusively(self.folders, lambda store: Checkout(store, name).remove())
+
+        def create(store: Store) -> None:
+            Checkout(store, name).remove()
+            Checkout(store, name).create("gate", commit, commit)
+
         try:
-            await exclusively(
-                self.folders, lambda s: Checkout(s, name).create("gate", commit, commit)
-            )
+            await exclusively(self.folders, create)
             yield
         finally:
-            # What cannot be cleared now is cleared before the name is used again.
-            with suppress(EffectFailed, OSError):
-                await exclusively(self.folders, lambda store: Checkout(store, name).remove())
+            # One in a sandbox of its own goes with that. What cannot be cleared now is cleared
+            # before the name is used again.
+            if self.environment is None:
+                with suppress(EffectFailed, OSError):
+                    await exclusively(self.folders, lambda store: Checkout(store, name).remove())
 
     def _recall(self, subject: Subject, suites: Sequence[Suite]) -> dict[str, Run]:
         runs = {}

@@ -2,11 +2,13 @@
 
 from pydantic import BaseModel
 
+from crewdock_broker.repository import spares
 from crewdock_broker.repository.following import take_in_additions
 from crewdock_broker.repository.git import shown
 from crewdock_broker.repository.setups import SetupNote
 from crewdock_broker.repository.snapshots import uncommitted
 from crewdock_broker.repository.store import Changes, Store
+from crewdock_broker.repository.trees import between, folders_above, folders_of
 from crewdock_broker.repository.unpacking import write_files, write_git_folder
 from crewdock_broker.repository.workspace import Workspace
 from crewdock_broker.shell import EffectFailed
@@ -64,7 +66,10 @@ class Checkout:
         self._forget()
         self._workspace.make_folder(self.name)
         tree = self._store.tree_of(commit)
-        self.update(State(branch=branch, tree=tree, move=Move(old_tree=None, base=base)))
+        # The project's container may be inside the folder of its checkout, which has to stay.
+        is_filled = self.name != PROJECT_CHECKOUT and spares.fill(self._store, self.name, tree)
+        move = Move(old_tree=tree if is_filled else None, base=base)
+        self.update(State(branch=branch, tree=tree, move=move))
 
     def update(self, state: State) -> None:
         self._save(state)
@@ -74,17 +79,23 @@ class Checkout:
         self._forget()
         self._workspace.remove(self.name)
 
+    def salvage(self) -> None:
+        """Between the removal of its own sandbox and that of its folder. It needs no lock."""
+        if tree := self.tree():
+            self._forget()
+            spares.keep(self._store, self.name, tree)
+
     def at_risk(self, state: State, tree: str) -> list[str]:
         """Files with uncommitted changes that moving to `tree` would overwrite."""
         incoming = self._between(state.tree, tree)
         if not incoming:
             return []
-        folders = {folder for path in incoming for folder in _folders_above(path)}
+        folders = folders_of(incoming)
         return sorted(
             shown(path)
             for path, entry in uncommitted(self._store, self.name, state.tree).items()
             if incoming.get(path, entry) != entry
-            or (entry and (path in folders or any(map(incoming.get, _folders_above(path)))))
+            or (entry and (path in folders or any(map(incoming.get, folders_above(path)))))
         )
 
     def _forget(self) -> None:
@@ -108,9 +119,7 @@ class Checkout:
         return state
 
     def _between(self, old_tree: str | None, new_tree: str) -> Changes:
-        old, new = self._store.files(old_tree), self._store.files(new_tree)
-        changed = {path: entry for path, entry in new.items() if old.get(path) != entry}
-        return dict.fromkeys(old.keys() - new.keys()) | changed
+        return between(self._store.files(old_tree), self._store.files(new_tree))
 
 
 def prepare(store: Store, effect: PrepareCheckout) -> str:
@@ -147,7 +156,3 @@ def follow_default_branch(store: Store) -> None:
         move = Move(old_tree=state.tree, base=head)
         checkout.update(State(branch=state.branch, tree=tree, move=move))
     store.project_checkout_is_current.touch()
-
-
-def _folders_above(path: str) -> list[str]:
-    return [path[:index] for index, letter in enumerate(path) if letter == "/"]

@@ -33,14 +33,15 @@ def before_setup(store: Store, checkout: str) -> None:
         note.save(store.folders, checkout)
 
 
-def after_setup(store: Store, checkout: str) -> None:
+def after_setup(store: Store, checkout: str, had_commands: bool = True) -> None:
     note, state = SetupNote.load(store.folders, checkout), Checkout(store, checkout).state()
     if state is None or note.before is None:
         return
     work = {path for path, mark in note.before.items() if note.generated.get(path) != mark}
-    note.looked_ns, note.before = time.time_ns(), None
+    note.looked_ns = time.time_ns()
     note.since_ns = note.since_ns or note.looked_ns
-    found = marks(store, checkout, state.tree)
+    found = marks(store, checkout, state.tree) if had_commands else note.before
+    note.before = None
     note.generated = {path: mark for path, mark in found.items() if path not in work}
     note.save(store.folders, checkout)
 

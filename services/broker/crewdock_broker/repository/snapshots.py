@@ -1,16 +1,29 @@
 """Reads a checkout into the repository. git itself never looks at the checkout."""
 
 import hashlib
+import io
 import os
 import stat
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
 
 from crewdock_broker.repository import lfs
 from crewdock_broker.repository.git import nul_joined, shown
 from crewdock_broker.repository.setups import Marks, SetupNote, mark_of
-from crewdock_broker.repository.store import FILE, LINK, PROGRAM, SUBMODULE, Changes, Entry, Store
+from crewdock_broker.repository.store import (
+    FILE,
+    LINK,
+    PROGRAM,
+    SUBMODULE,
+    Changes,
+    Entry,
+    Store,
+    blob_hash,
+    blob_id,
+)
+from crewdock_broker.repository.trees import folders_of
 from crewdock_broker.repository.workspace import Workspace
 from crewdock_broker.shell import EffectFailed
 from crewdock_contracts.limits import MIB
@@ -78,9 +91,8 @@ class _Snapshot:
         self._store, self._copying = store, copying
         self._workspace = Workspace(store.folders)
         self._checkout = checkout
-        self._new_hash = hashlib.sha256 if len(since) == 64 else hashlib.sha1
-        self._tracked = store.files(since)
-        self._tracked_folders = {str(up) for path in self._tracked for up in Path(path).parents}
+        self._since, self._tracked = since, store.files(since)
+        self._tracked_folders = folders_of(self._tracked)
         self._pointers = lfs.present(store, self._tracked)
         self._scratch = scratch
         self._outline = scratch / "outline"
@@ -89,12 +101,18 @@ class _Snapshot:
     def changes(self) -> Changes:
         gone = {path for path, entry in self._tracked.items() if entry.mode != SUBMODULE}
         changed: dict[str, Entry | None] = {}
-        for path in self._paths():
-            if entry := self._entry(path):
-                gone.discard(path)
-                if entry != self._tracked.get(path):
-                    changed[path] = entry
+        for path, entry in self._entries():
+            gone.discard(path)
+            if entry != self._tracked.get(path):
+                changed[path] = entry
         return dict.fromkeys(gone) | changed
+
+    def _entries(self) -> Iterator[tuple[str, Entry]]:
+        for above, paths in groupby(self._paths(), lambda path: path.rpartition("/")[0]):
+            inside = f"{self._checkout}/{above}".removesuffix("/")
+            with suppress(FileNotFoundError), self._workspace.folder(inside) as folder:
+                found = [(path, self._entry(path, folder)) for path in paths]
+                yield from ((path, entry) for path, entry in found if entry)
 
     def _paths(self) -> Iterator[str]:
         """Level by level, so that an ignored folder is never entered."""
@@ -112,30 +130,35 @@ class _Snapshot:
 
     def _children(self, folder: str) -> Iterator[tuple[str, bool]]:
         with self._workspace.folder(f"{self._checkout}/{folder}"[:-1]) as fd:
-            copy_rules(fd, self._outline / folder)
             for child in list(os.scandir(fd)):
                 path, is_folder = folder + child.name, child.is_dir(follow_symlinks=False)
                 tracked = self._tracked.get(path)
                 if child.name.lower() == ".git" or (tracked and tracked.mode == SUBMODULE):
                     continue
-                if is_folder:
-                    (self._outline / path).mkdir()
+                if child.name == ".gitignore":
+                    copy_rules(fd, self._outlined(folder))
+                if is_folder and path not in self._tracked_folders:
+                    self._outlined(path)
                 yield path, is_folder
 
-    def _entry(self, path: str) -> Entry | None:
+    def _outlined(self, folder: str) -> Path:
+        """git needs to see only those that have rules, and those that it is asked about."""
+        (self._outline / folder).mkdir(parents=True, exist_ok=True)
+        return self._outline / folder
+
+    def _entry(self, path: str, folder: int) -> Entry | None:
         """None for a socket or a pipe, or for a file that has just gone."""
-        above, _, name = f"{self._checkout}/{path}".rpartition("/")
+        name = path.rpartition("/")[2]
         try:
-            with self._workspace.folder(above) as fd:
-                mode = os.lstat(name, dir_fd=fd).st_mode
-                if stat.S_ISLNK(mode):
-                    return self._keep(path, LINK, os.fsencode(os.readlink(name, dir_fd=fd)))
-                return self._file_entry(path, _open(name, fd)) if stat.S_ISREG(mode) else None
+            mode = os.lstat(name, dir_fd=folder).st_mode
+            if stat.S_ISLNK(mode):
+                return self._keep(path, LINK, os.fsencode(os.readlink(name, dir_fd=folder)))
+            return self._file_entry(path, _open(name, folder)) if stat.S_ISREG(mode) else None
         except FileNotFoundError:
             return None
 
     def _file_entry(self, path: str, fd: int) -> Entry:
-        with os.fdopen(fd, "rb") as file:
+        with os.fdopen(fd, "rb", io.DEFAULT_BUFFER_SIZE) as file:
             status, tracked = os.fstat(fd), self._tracked.get(path)
             mode = PROGRAM if status.st_mode & stat.S_IXUSR else FILE
             if tracked and (pointer := self._pointers.get(path)) and pointer.size == status.st_size:
@@ -145,22 +168,17 @@ class _Snapshot:
             if status.st_size <= _LARGEST_FILE_MIB * MIB:
                 return self._keep(path, mode, file.read(status.st_size))
             if tracked and tracked.size == status.st_size:
-                digest = hashlib.file_digest(file, lambda: self._hash(tracked.size))
+                digest = hashlib.file_digest(file, lambda: blob_hash(tracked.size, self._since))
                 if digest.hexdigest() == tracked.oid:
                     return tracked._replace(mode=mode)
         # It cannot be committed, so it is only told from its own later versions.
         return Entry(mode, f"{status.st_size}@{status.st_mtime_ns}", status.st_size)
 
     def _keep(self, path: str, mode: str, content: bytes) -> Entry:
-        digest = self._hash(len(content))
-        digest.update(content)
-        entry = Entry(mode, digest.hexdigest(), len(content))
+        entry = Entry(mode, blob_id(content, self._since), len(content))
         if self._copying and entry != self._tracked.get(path):
             (self._scratch / entry.oid).write_bytes(content)
         return entry
-
-    def _hash(self, size: int) -> "hashlib._Hash":
-        return self._new_hash(b"blob %d\0" % size, usedforsecurity=False)
 
 
 def _open(name: str, parent: int) -> int:

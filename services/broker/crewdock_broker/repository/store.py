@@ -2,16 +2,18 @@
 
 import asyncio
 import fcntl
+import hashlib
 import os
 import re
 import shutil
+import sys
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import IO, NamedTuple, TypeVar
 from urllib.parse import quote
 from weakref import WeakValueDictionary
 
@@ -28,6 +30,7 @@ T = TypeVar("T")
 FILE, PROGRAM, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
 CREWDOCK = Identity(name="Crewdock", email="crewdock@localhost")
 _NO_MESSAGE = "Work in progress"
+_OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 # Threads of our own, so that a few slow imports cannot use up the event loop's.
 _threads = ThreadPoolExecutor(32, "git")
@@ -143,18 +146,14 @@ class Store:
         raise EffectFailed(f"{one[:12]} and {other[:12]} have no history in common.")
 
     def tree_of(self, commit: str) -> str:
-        return self.git.text("rev-parse", f"{commit}^{{tree}}")
+        find = _tree_of if _OBJECT_ID.fullmatch(commit) else _tree_of.__wrapped__
+        return find(self.path, commit)
 
     def parents_of(self, commit: str) -> list[str]:
         return self.git.text("rev-parse", f"{commit}^@").split()
 
     def files(self, tree: str | None) -> dict[str, Entry]:
-        files = {}
-        for line in self.git.fields("ls-tree", "-rlz", tree) if tree else ():
-            about, path = line.split("\t", 1)
-            mode, _, oid, size = about.split()
-            files[path] = Entry(mode, oid, 0 if mode == SUBMODULE else int(size))
-        return files
+        return dict(_files_of(self.path, self.tree_of(tree))) if tree else {}
 
     def read(self, entry: Entry) -> bytes:
         return self.git.run("cat-file", "blob", entry.oid).stdout
@@ -166,13 +165,19 @@ class Store:
         def chunks_of(entry: Entry) -> Iterator[bytes]:
             asks.write(f"{entry.oid}\n".encode())
             asks.flush()
-            size = int(answers.readline().split()[2])
-            for start in range(0, size, MIB):
-                yield answers.read(min(MIB, size - start))
-            answers.readline()
+            return _next_blob(answers)
 
         with self.git.stream("cat-file", "--batch") as (asks, answers):
             yield chunks_of
+
+    @contextmanager
+    def contents(self, entries: Iterable[Entry]) -> Iterator[Callable[[], Iterator[bytes]]]:
+        """As `reader`, where all are known beforehand, so that git can work ahead."""
+        options = ("--batch-command", "--buffer")
+        with self.git.stream("cat-file", *options) as (asks, answers):
+            asks.write("".join(f"contents {entry.oid}\n" for entry in entries).encode())
+            asks.close()  # git answers only now, so neither pipe can hold up the other.
+            yield lambda: _next_blob(answers)
 
     def write_blob(self, content: bytes, mode: str = FILE) -> Entry:
         oid = self.git.text("hash-object", "-w", "--no-filters", "--stdin", stdin=content)
@@ -229,6 +234,45 @@ def credited(message: str, identity: Identity | None) -> str:
     if identity is None:
         return message
     return f"{message.strip() or _NO_MESSAGE}\n\nCo-authored-by: {CREWDOCK.name} <{CREWDOCK.email}>"
+
+
+def blob_id(content: bytes, like: str) -> str:
+    digest = blob_hash(len(content), like)
+    digest.update(content)
+    return digest.hexdigest()
+
+
+def blob_hash(size: int, like: str) -> "hashlib._Hash":
+    """Of the kind that the object `like` was named by."""
+    kind = hashlib.sha256 if len(like) == 64 else hashlib.sha1
+    return kind(b"blob %d\0" % size, usedforsecurity=False)
+
+
+def _next_blob(answers: IO[bytes]) -> Iterator[bytes]:
+    size = int(answers.readline().split()[2])
+    for start in range(0, size, MIB):
+        yield answers.read(min(MIB, size - start))
+    answers.readline()
+
+
+@lru_cache(1024)
+def _tree_of(repository: Path, commit: str) -> str:
+    return _reading(repository).text("rev-parse", f"{commit}^{{tree}}")
+
+
+@lru_cache(4)
+def _files_of(repository: Path, tree: str) -> Mapping[str, Entry]:
+    """A job asks a dozen times for the same two or three."""
+    files = {}
+    for line in _reading(repository).fields("ls-tree", "-rlz", tree):
+        about, path = line.split("\t", 1)
+        mode, _, oid, size = about.split()
+        files[path] = Entry(sys.intern(mode), oid, 0 if mode == SUBMODULE else int(size))
+    return files
+
+
+def _reading(repository: Path) -> Git:
+    return Git(repository.parent, {"GIT_DIR": str(repository)})
 
 
 @lru_cache(1024)

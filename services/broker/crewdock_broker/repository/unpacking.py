@@ -1,32 +1,59 @@
 """Writes commits into a checkout: files, submodules, LFS content, and a .git to look at."""
 
 import shutil
+from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
 from crewdock_broker.repository import lfs
 from crewdock_broker.repository.git import hashing, nul_joined
-from crewdock_broker.repository.store import LINK, PROGRAM, SUBMODULE, Changes, Store, write_rules
+from crewdock_broker.repository.store import (
+    LINK,
+    PROGRAM,
+    SUBMODULE,
+    Changes,
+    Entry,
+    Store,
+    write_rules,
+)
 from crewdock_broker.repository.submodules import holder_of
 from crewdock_broker.repository.workspace import Workspace, chunks_in
 
 
 def write_files(store: Store, folder: str, changes: Changes) -> None:
     workspace, pointers = Workspace(store.folders), lfs.present(store, changes)
-    with store.reader() as chunks_of:
-        for path, entry in changes.items():
-            target = f"{folder}/{path}"
-            if entry is None:
-                workspace.remove(target)
-                workspace.prune(target)
-            elif entry.mode == SUBMODULE:
-                _write_submodule(store, target, entry.oid)
-            elif entry.mode == LINK:
-                workspace.link(target, b"".join(chunks_of(entry)))
-            else:
-                content = pointers[path].under(lfs.objects_of(store)) if path in pointers else None
-                chunks = chunks_in(content) if content else chunks_of(entry)
-                workspace.write(target, chunks, executable=entry.mode == PROGRAM)
+    links: dict[str, Entry] = {}
+    plain: dict[str, dict[str, Entry]] = defaultdict(dict)
+    for path, entry in changes.items():
+        target = f"{folder}/{path}"
+        if entry is None:
+            workspace.remove(target)
+            workspace.prune(target)
+        elif entry.mode == SUBMODULE:
+            _write_submodule(store, target, entry.oid)
+        elif entry.mode == LINK:
+            links[target] = entry
+        elif path in pointers:
+            content = pointers[path].under(lfs.objects_of(store))
+            workspace.write(target, chunks_in(content), entry.mode == PROGRAM)
+        else:
+            above, _, name = target.rpartition("/")
+            plain[above][name] = entry
+    if links:
+        with store.reader() as chunks_of:
+            for target, link in links.items():
+                workspace.link(target, b"".join(chunks_of(link)))
+    if plain:
+        _write_plain(store, plain)
+
+
+def _write_plain(store: Store, by_folder: dict[str, dict[str, Entry]]) -> None:
+    workspace = Workspace(store.folders)
+    with store.contents(e for files in by_folder.values() for e in files.values()) as next_content:
+        for path, files in by_folder.items():
+            with workspace.folder(path, make=True) as folder:
+                for name, entry in files.items():
+                    workspace.write_in(folder, name, next_content(), entry.mode == PROGRAM)
 
 
 def write_git_folder(store: Store, folder: str, commit: str, branch: str | None) -> None:

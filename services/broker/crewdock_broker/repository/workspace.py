@@ -1,5 +1,6 @@
 """Files that a sandbox can rearrange at any moment: reached by descriptor, never through a link."""
 
+import io
 import os
 import shutil
 import stat
@@ -48,13 +49,26 @@ class Workspace:
             pass
 
     def write(self, path: str, chunks: Iterable[bytes], executable: bool = False) -> None:
-        with self._vacated(path) as (name, parent):
-            flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
-            fd = os.open(name, flags, 0o755 if executable else 0o644, dir_fd=parent)
-            with os.fdopen(fd, "wb") as file:
-                if self._owner:
-                    os.fchown(fd, *self._owner)
-                file.writelines(chunks)
+        with self.folder(path, make=True, above=True) as folder:
+            self.write_in(folder, _names(path)[-1], chunks, executable)
+
+    def write_in(self, folder: int, name: str, chunks: Iterable[bytes], executable: bool) -> None:
+        [name] = _names(name)
+        flags, mode = os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o755 if executable else 0o644
+        try:
+            fd = os.open(name, flags, mode, dir_fd=folder)
+        except FileExistsError:
+            remove_in(folder, name)
+            fd = os.open(name, flags, mode, dir_fd=folder)
+        with os.fdopen(fd, "wb", io.DEFAULT_BUFFER_SIZE) as file:
+            if self._owner:
+                os.fchown(fd, *self._owner)
+            file.writelines(chunks)
+
+    def move_in(self, source: Path, path: str) -> None:
+        """In the place of a folder that is empty."""
+        with self.folder(path, make=True, above=True) as folder:
+            os.rename(source, _names(path)[-1], dst_dir_fd=folder)
 
     def link(self, path: str, target: bytes) -> None:
         with self._vacated(path) as (name, parent):
@@ -72,7 +86,7 @@ class Workspace:
     def remove(self, path: str) -> None:
         name = _names(path)[-1]
         with suppress(FileNotFoundError, NotADirectoryError), self.folder(path, above=True) as fd:
-            _remove(name, fd)
+            remove_in(fd, name)
 
     def prune(self, path: str) -> None:
         """Removes the folders above `path` that are empty, as far up as its checkout."""
@@ -87,7 +101,7 @@ class Workspace:
         name = _names(path)[-1]
         with self.folder(path, make=True, above=True) as fd:
             with suppress(FileNotFoundError):
-                _remove(name, fd)
+                remove_in(fd, name)
             yield name, fd
 
     def _make_folder(self, name: str, parent: int) -> None:
@@ -116,7 +130,7 @@ def _names(path: str) -> list[str]:
     return names
 
 
-def _remove(name: str, parent: int) -> None:
+def remove_in(parent: int, name: str) -> None:
     if not stat.S_ISDIR(os.lstat(name, dir_fd=parent).st_mode):
         os.unlink(name, dir_fd=parent)
         return

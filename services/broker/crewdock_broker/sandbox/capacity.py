@@ -30,6 +30,10 @@ class Capacity:
     def holds(self, sandbox: SandboxId) -> bool:
         return sandbox in self._holders
 
+    @property
+    def is_ample(self) -> bool:
+        return len(self._holders) < self.places // 2 and not self._queue
+
     def leave(self, sandbox: SandboxId) -> None:
         self._holders.discard(sandbox)
         self._queue.pop(sandbox, None)

@@ -1,10 +1,11 @@
-"""The sandboxes of tasks and gates: made when a command needs one, and ended with their work."""
+"""The sandboxes of tasks and gates: made in time for a command, and ended with their work."""
 
 import asyncio
 import contextlib
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from crewdock_broker.sandbox import spec
 from crewdock_broker.sandbox.capacity import Capacity
@@ -16,6 +17,8 @@ from crewdock_broker.settings import BrokerSettings
 from crewdock_broker.shell import EffectFailed
 from crewdock_broker.threads import in_thread
 from crewdock_contracts.environment import Environment
+from crewdock_contracts.errors import Refusal
+from crewdock_runtime.tasks import Tasks
 
 _WAITING = (
     "Waiting for a sandbox: the broker runs {places} at once, {for_tasks} of them for tasks "
@@ -26,10 +29,23 @@ _STARTED_AGAIN = (
     "processes and the services' data are gone.]\n"
 )
 _LOOK_AGAIN_SECONDS = 1
+_SHUTDOWN_SECONDS = 2
 
 
 class Stopped(Exception):
     """The action was cancelled, or the sandbox ended, before the sandbox was ready."""
+
+
+class _Nobody(Caller):
+    """Stands in for the caller of a start that is made ahead, which must never be waited for."""
+
+    async def waiting(self, detail: str | None) -> bool:
+        raise Stopped
+
+
+class _Standby(NamedTuple):
+    own: OwnFolders
+    environment: Environment
 
 
 @dataclass
@@ -40,6 +56,9 @@ class _Entry:
     users: int = 0
     last_used: float = field(default_factory=time.monotonic)
     starts: set[asyncio.Task[str]] = field(default_factory=set)
+    chores: set[asyncio.Task[None]] = field(default_factory=set)
+    standby: _Standby | None = None
+    """A gate's that has run no command yet. It gives way to any sandbox that waits."""
 
 
 class Pool:
@@ -48,6 +67,7 @@ class Pool:
         self._capacity = Capacity(settings.max_sandboxes)
         self._entries: dict[SandboxId, _Entry] = {}
         self._has_looked = False
+        self._chores = Tasks()
 
     @contextlib.asynccontextmanager
     async def using(
@@ -78,8 +98,52 @@ class Pool:
             if not entry.users and not self._capacity.holds(sandbox):
                 del self._entries[sandbox]
 
+    def meanwhile(
+        self, sandbox: SandboxId, chore: Coroutine[Any, Any, object]
+    ) -> asyncio.Task[Any]:
+        """The sandbox is kept until the chore is done. Nobody waits for that."""
+        kept = contextlib.ExitStack()
+        entry, task = kept.enter_context(self.keeping(sandbox)), self._chores.spawn(chore)
+        entry.chores.add(task)
+        kept.callback(entry.chores.discard, task)
+        task.add_done_callback(lambda _: kept.close())
+        return task
+
+    def start_ahead(self, own: OwnFolders, environment: Environment) -> bool:
+        """Only with room to spare. If it fails, the first command tries again and says why."""
+
+        async def start() -> str:
+            with contextlib.suppress(EffectFailed, Refusal, OSError, Stopped):
+                await self._start(entry, own, environment, spec.of_own(own, environment), _Nobody())
+            return ""
+
+        if not (self._has_looked and self._capacity.is_ample):
+            return False
+        starting, entry = self.meanwhile(own.id, start()), self._entries[own.id]
+        entry.starts.add(starting)
+        starting.add_done_callback(entry.starts.discard)
+        return True
+
+    def stand_by(self, own: OwnFolders, environment: Environment) -> None:
+        if self.start_ahead(own, environment):
+            self._entries[own.id].standby = _Standby(own, environment)
+
+    def standing_by(self, project_id: str, environment: Environment | None) -> OwnFolders | None:
+        standbys = self._standbys(project_id)
+        return next((each.own for each in standbys if each.environment == environment), None)
+
+    def call_up(self, sandbox: SandboxId) -> bool:
+        """Ends its standing by. True if it has started, and so may have stopped since."""
+        entry = self._entries[sandbox]
+        entry.standby = None
+        return entry.ready_as is not None
+
+    def knows(self, sandbox: SandboxId) -> bool:
+        return sandbox in self._entries
+
     def is_kept(self, sandbox: SandboxId) -> bool:
-        return sandbox in self._entries and self._entries[sandbox].users > 0
+        entry = self._entries.get(sandbox)
+        return bool(entry and (entry.users or entry.standby))
 
     def doubt(self, sandbox: SandboxId) -> None:
         """The next command first starts whatever of it has stopped."""
@@ -89,9 +153,23 @@ class Pool:
         with self.keeping(sandbox) as entry:
             for start in entry.starts:
                 start.cancel()
-            entry.ready_as = None
+            standby, entry.standby, entry.ready_as = entry.standby, None, None
             async with entry.changing:
                 await self._remove(sandbox, entry)
+            if standby:
+                await in_thread(standby.own.remove)
+        if not sandbox.is_gate:
+            await self._end_needless_standbys(sandbox.project_id)
+
+    async def finish_chores(self, project_id: str) -> None:
+        entries = (e for each, e in self._entries.items() if each.project_id == project_id)
+        if chores := [chore for entry in entries for chore in entry.chores]:
+            await asyncio.wait(chores)
+
+    async def close(self) -> None:
+        for start in [start for entry in self._entries.values() for start in entry.starts]:
+            start.cancel()
+        await self._chores.close(_SHUTDOWN_SECONDS)
 
     async def known(self) -> list[SandboxId]:
         """Also finds those that an earlier process left, and counts them against the cap."""
@@ -106,8 +184,10 @@ class Pool:
         """Ends what a crash or a lost message left. `wanted` picks from a project's tasks."""
         began, sandboxes = time.monotonic(), await self.known()
         for sandbox in sandboxes:
-            if sandbox.is_gate and self._is_idle(sandbox, since=time.monotonic()):
+            if sandbox.is_gate and self.knows(sandbox) and not self.is_kept(sandbox):
                 await self.end(sandbox)
+        for project_id in {sandbox.project_id for sandbox in sandboxes}:
+            await self._end_needless_standbys(project_id)
         tasks = [sandbox for sandbox in sandboxes if not sandbox.is_gate]
         for project_id in {task.project_id for task in tasks}:
             own = [task for task in tasks if task.project_id == project_id]
@@ -174,8 +254,20 @@ class Pool:
     async def _end_longest_idle(self) -> None:
         """A task that waits for a person must not keep other work waiting with it."""
         since = time.monotonic() - self._idle_s
-        if idle := [sandbox for sandbox in self._entries if self._is_idle(sandbox, since)]:
+        standbys = [sandbox for sandbox, entry in self._entries.items() if entry.standby]
+        if idle := standbys or [each for each in self._entries if self._is_idle(each, since)]:
             await self.end(min(idle, key=lambda sandbox: self._entries[sandbox].last_used))
+
+    async def _end_needless_standbys(self, project_id: str) -> None:
+        def has_tasks() -> bool:
+            return any(each.project_id == project_id and not each.is_gate for each in self._entries)
+
+        while not has_tasks() and (standbys := self._standbys(project_id)):
+            await self.end(standbys[0].own.id)
+
+    def _standbys(self, project_id: str) -> list[_Standby]:
+        entries = (e for each, e in self._entries.items() if each.project_id == project_id)
+        return [entry.standby for entry in entries if entry.standby]
 
     def _is_idle(self, sandbox: SandboxId, since: float) -> bool:
         entry = self._entries.get(sandbox)

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import count
 
@@ -29,18 +29,38 @@ from crewdock_runtime.link import Link
 
 class Sandboxes:
     def __init__(
-        self, link: Link, adapter: Adapter, journal: Journal, settings: BrokerSettings
+        self,
+        link: Link,
+        adapter: Adapter,
+        journal: Journal,
+        settings: BrokerSettings,
+        salvage: Callable[[ProjectFolders, str], None],
     ) -> None:
         self._link, self._adapter, self._journal = link, adapter, journal
         self.reaches = Reaches(adapter, journal)
         self.disks = DiskLimits(adapter, settings.sandbox_disk_mib)
         self._pool = Pool(adapter, self.reaches, settings)
         self._around = Surroundings(
-            adapter, self._pool, self.reaches, self.disks, Secrets(os.environ)
+            adapter, self._pool, self.reaches, self.disks, Secrets(os.environ), salvage
         )
 
     def shells(self, folders: ProjectFolders, caller: Caller | None = None) -> Shells:
         return _Shells(self._around, folders, caller or Caller())
+
+    async def expect_commands(self, own: OwnFolders, environment: Environment) -> None:
+        """Starts a new task's sandbox while its checkout is written and its base is tried."""
+        if not (own.id.is_gate or own.base.exists() or own.was_in_container()):
+            await in_thread(own.make)
+            self._pool.start_ahead(own, environment)
+
+    def expect_gate(self, folders: ProjectFolders, environment: Environment) -> None:
+        """Starts a gate's sandbox, with its services, while an agent works."""
+        if self._pool.standing_by(folders.project.project_id, environment) is None:
+            unused = (own for own in _gates(folders) if not self._pool.knows(own.id))
+            self._pool.stand_by(next(own for own in unused if not own.base.exists()), environment)
+
+    async def close(self) -> None:
+        await self._pool.close()
 
     async def end(self, sandbox: SandboxId) -> None:
         await self._pool.end(sandbox)
@@ -49,6 +69,7 @@ class Sandboxes:
     async def end_all(self, project: ProjectRef) -> None:
         for sandbox in await self._of(project):
             await self.end(sandbox)
+        await self._pool.finish_chores(project.project_id)
         self.disks.forget_project(project.project_id)
 
     async def kill(self, project: ProjectRef, action_id: str) -> None:
@@ -93,28 +114,45 @@ class _Shells:
     @contextlib.asynccontextmanager
     async def fresh(self, environment: Environment | None) -> AsyncIterator[Shell]:
         """Names are reused, so that what a crashed gate left is cleared by the next one."""
-        names = (OwnFolders(self.folders, f"{GATE}{number}") for number in count(1))
-        own = next(each for each in names if not self.around.pool.is_kept(each.id))
-        with self.around.pool.keeping(own.id):
-            await self._clear(own, in_container=environment is None)
+        pool, in_container = self.around.pool, environment is None
+        standby = pool.standing_by(self.folders.project.project_id, environment)
+        own = standby or next(each for each in _gates(self.folders) if not pool.is_kept(each.id))
+        with pool.keeping(own.id):
             try:
+                if not standby or (pool.call_up(own.id) and not await self._is_well(own)):
+                    await self._clear(own, in_container)
                 if environment:
                     await in_thread(own.make)
+                    pool.start_ahead(own, environment)
                 yield SandboxShell(self.around, own, environment, self.caller)
             finally:
-                with contextlib.suppress(EffectFailed, OSError):
-                    await self._clear(own, in_container=environment is None)
+                clearing = pool.meanwhile(own.id, self._try_to_clear(own, in_container))
+                if in_container:  # The next run there must not meet this one's processes.
+                    await clearing
 
     async def forget(self, checkout: str) -> None:
         own = OwnFolders(self.folders, checkout)
         await self._clear(own, in_container=not own.base.exists())
 
+    async def _is_well(self, own: OwnFolders) -> bool:
+        seen = await self.around.adapter.sandbox(own.id).observe()
+        return seen.state == "running" and not (seen.trouble or seen.paused)
+
+    async def _try_to_clear(self, own: OwnFolders, in_container: bool) -> None:
+        with contextlib.suppress(EffectFailed, OSError):
+            await self._clear(own, in_container)
+
     async def _clear(self, own: OwnFolders, in_container: bool) -> None:
         if own.base.exists() or own.workspace.exists():
             await self.around.pool.end(own.id)
             self.around.disks.forget(own.id)
+            await in_thread(lambda: self.around.salvage(self.folders, own.checkout))
             await in_thread(own.remove)
         if in_container:
             container = self.around.adapter.sandbox(SandboxId.of(self.folders.project))
             await container.kill(mark("checkout", own.checkout))
             await clear(container, home_of(own.checkout))
+
+
+def _gates(folders: ProjectFolders) -> Iterator[OwnFolders]:
+    return (OwnFolders(folders, f"{GATE}{number}") for number in count(1))

@@ -2,8 +2,10 @@
 
 import asyncio
 import contextlib
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from crewdock_broker.folders import ProjectFolders
 from crewdock_broker.sandbox.limits import DiskLimit, DiskLimits
 from crewdock_broker.sandbox.own_folders import OwnFolders
 from crewdock_broker.sandbox.pool import Pool, Stopped
@@ -37,6 +39,8 @@ class Surroundings:
     reaches: Reaches
     disks: DiskLimits
     secrets: Secrets
+    salvage: Callable[[ProjectFolders, str], None]
+    """Is offered a checkout whose own sandbox has been removed, before its folder is. It blocks."""
 
 
 class SandboxShell:
