@@ -165,7 +165,7 @@ async def timed_by(peer, *asked):
 
 @contextlib.asynccontextmanager
 async def following(session):
-    """Gives `until(*markers)`, which waits on the session's stream for an event with such a text."""
+    """Gives `until(*markers)`, which waits on its stream for an event with such a text."""
     path, after = f"{session.path}/events/stream", (await session.get())["last_seq"]
     async with session.http.stream("GET", path, params={"after": after}) as stream:
         lines = stream.aiter_lines()

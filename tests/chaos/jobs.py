@@ -2,9 +2,11 @@
 
 import asyncio
 import contextlib
+import math
 
 from tests.chaos.person import InDoubt, Refused
 from tests.chaos.script import MODULES, SIDES
+from tests.support.waiting import eventually
 
 MOST_HELP = 12
 _LOOK_EVERY_S = 1
@@ -187,8 +189,7 @@ class Issue(Direct):
     async def open(self, cluster):
         self.issue = await self.repository.open_issue(self.name, self.brief)
         await self.repository.label(self.issue)
-        while not (found := await self.sessions()):
-            await asyncio.sleep(_LOOK_EVERY_S)
+        found = await eventually(self.sessions, "the issue's session", math.inf)
         self.path = f"/sessions/{found[0]['id']}"
 
     async def sessions(self):

@@ -9,6 +9,7 @@ from crewdock_runtime.text import cap
 
 _AGAIN = f"To try again, put the label `{LABEL}` on anew, or write a comment with `{MENTION}`."
 _ANSWER = f"Answer in a comment with `{MENTION}`."
+_LINK = "[The session in Crewdock]"
 
 
 def on_issue(progress: SessionProgress, result: str | None) -> str:
