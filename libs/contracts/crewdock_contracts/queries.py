@@ -144,6 +144,15 @@ class Discard(About):
     checkout: Id
 
 
+class Prune(About):
+    checkouts: list[Id]
+    """Of cancelled tasks, whether they are still there or not."""
+    caches: bool
+    keep_images: list[str]
+    keep_s: float
+    """An image that a build has asked for within this time stays too."""
+
+
 class EndSandbox(About):
     checkout: Id
 

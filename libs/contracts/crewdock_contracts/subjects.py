@@ -169,6 +169,9 @@ DISCARD = _of_broker(
 END_SANDBOX = _of_broker(
     "sandbox.end", queries.EndSandbox, Empty, "End a task's sandbox, and keep its checkout.", 120
 )
+PRUNE = _of_broker(
+    "project.prune", queries.Prune, Empty, "Remove old checkouts, caches and built images.", 900
+)
 PURGE = _of_broker(
     "project.purge", queries.About, Empty, "Remove a deleted project's container and files.", 120
 )

@@ -35,6 +35,8 @@ class ApiSettings(DatabaseSettings):
     forge_webhook_secret: SecretStr = SecretStr("")
     broker_patience_seconds: float = 600
     """How long a broker may be gone before the actions that it has become `unknown`."""
+    keep_days: float = Field(30, ge=1, le=36500)
+    """How long a session must have been quiet before what only it has used is pruned."""
 
     @model_validator(mode="after")
     def _is_reached_where_it_listens_unless_told(self) -> Self:

@@ -20,6 +20,7 @@ from crewdock_api.delivery import (
     landing,
     plans,
     proposing,
+    pruning,
     results,
     reviewing,
     reviews,
@@ -237,6 +238,7 @@ def start_sweeps(api: Api) -> None:
     api.tasks.every(recovery.INTERVAL_SECONDS, recovery.Recovery(api).look)
     api.tasks.every(polling.INTERVAL_SECONDS, polling.Poller(api, proposable(api.presences)).sweep)
     api.tasks.every(courier.INTERVAL_SECONDS, courier.Courier(api).look)
+    api.tasks.every(pruning.INTERVAL_SECONDS, pruning.Pruner(api).sweep)
     for interval_s, sweep in (
         (telling.INTERVAL_SECONDS, telling.sweep),
         (dispatch.INTERVAL_SECONDS, dispatch.chase),

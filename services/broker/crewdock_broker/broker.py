@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from crewdock_broker import handlers as repository
+from crewdock_broker import pruning
 from crewdock_broker.actions import Actions
 from crewdock_broker.builds.building import Builds
 from crewdock_broker.files.changing import change_file
@@ -38,7 +39,7 @@ from crewdock_contracts.actions import Background
 from crewdock_contracts.base import Empty, Message
 from crewdock_contracts.effects import PROJECT_CHECKOUT, Execute, ProjectRef
 from crewdock_contracts.errors import Refusal, Unavailable
-from crewdock_contracts.queries import About, EndSandbox, Look, Observed, Text
+from crewdock_contracts.queries import About, EndSandbox, Look, Observed, Prune, Text
 from crewdock_runtime.link import Link
 from crewdock_runtime.tasks import Tasks
 
@@ -106,6 +107,7 @@ class Broker:
         await self._link.serve(subjects.LOOK, self._look)
         await self._link.serve(subjects.OBSERVE, self._observe)
         await self._link.serve(subjects.END_SANDBOX, self._end_sandbox)
+        await self._link.serve(subjects.PRUNE, self._prune)
         await self._link.serve(subjects.PURGE, self._purge)
         await repository.serve(self._link, self._folders_of, self._sandboxes.shells, self._fetches)
         await forge.serve(self._link, self._storage.admit)
@@ -234,6 +236,9 @@ class Broker:
             return await self._containers.observe(self._storage.admit(about.site))
         except Unreachable as failure:
             raise Unavailable(str(failure)) from None
+
+    async def _prune(self, asked: Prune) -> None:
+        await pruning.prune(asked, self._folders_of(asked.site), self._sandboxes, self._builds)
 
     async def _purge(self, about: About) -> None:
         project = self._storage.admit(about.site)

@@ -134,12 +134,9 @@ async def serve(
     async def check(asked: queries.Validate) -> queries.Checks:
         return queries.Checks(checks=await off_the_loop(lambda: validate(asked.file)))
 
-    async def discard(asked: queries.Discard) -> None:
+    async def remove(asked: queries.Discard) -> None:
         folders = folders_of(asked.site)
-        # A sweep may ask while the first request is still at work.
-        async with _discarding.setdefault(folders.private / asked.checkout, asyncio.Lock()):
-            await _refusing("conflict", shells_of(folders).forget(asked.checkout))
-            await _refusing("conflict", exclusively(folders, lambda s: _discard(s, asked.checkout)))
+        await discard(folders, shells_of(folders), asked.checkout)
 
     await link.serve(subjects.ENSURE_REPOSITORY, ensure)
     await link.serve(subjects.OPEN_BASE, open_base)
@@ -150,7 +147,14 @@ async def serve(
     await link.serve(subjects.DRAFT, derive)
     await link.serve(subjects.UPLOAD_PACK, upload_pack)
     await link.serve(subjects.VALIDATE, check)
-    await link.serve(subjects.DISCARD, discard)
+    await link.serve(subjects.DISCARD, remove)
+
+
+async def discard(folders: ProjectFolders, shells: Shells, checkout: str) -> None:
+    # A sweep may ask while the first request is still at work.
+    async with _discarding.setdefault(folders.private / checkout, asyncio.Lock()):
+        await _refusing("conflict", shells.forget(checkout))
+        await _refusing("conflict", exclusively(folders, lambda store: _discard(store, checkout)))
 
 
 async def look_committed(

@@ -125,8 +125,11 @@ class NotingBuilder:
         self.built[tag] = (dockerfile, network is not None)
         return None
 
-    async def remove_images(self, repository):
-        self.built = {tag: each for tag, each in self.built.items() if repository not in tag}
+    async def tags_in(self, repository):
+        return [tag for tag in self.built if tag.startswith(f"{repository}:")]
+
+    async def remove_image(self, tag):
+        self.built.pop(tag, None)
 
 
 class FolderSandbox:

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from crewdock_cli.stack.environments import environment_of
-from crewdock_contracts import effects, subjects
+from crewdock_contracts import effects, queries, subjects
 from tests.support import images
 from tests.support.waiting import eventually
 
@@ -88,6 +88,23 @@ async def test_a_dockerfile_is_built_from_its_commit_once_for_what_it_copies(sou
     assert not broker.docker.api.images(built["image"])
     start = effects.StartContainer(image=built["image"], resources={})
     assert "has been removed from Docker" in await broker.project().failure(start)
+
+
+async def test_pruning_removes_only_the_projects_own_unwanted_images(source, broker):
+    wanted, unwanted = (source.steps(f"ENV WHICH={which}") for which in ("wanted", "unwanted"))
+    project, other = await source.project(), await source.project()
+    made = [(project, unwanted), (project, wanted), (other, unwanted)]
+    tags = [(await each.perform(order))["image"] for each, order in made]
+
+    async def left_after(keep_s):
+        order = queries.Prune(
+            site=project.site, checkouts=[], caches=False, keep_images=[tags[1]], keep_s=keep_s
+        )
+        await project.ask(subjects.PRUNE, order)
+        return [bool(broker.docker.api.images(tag)) for tag in (*tags, images.BUSYBOX)]
+
+    assert await left_after(keep_s=3600) == [True, True, True, True]
+    assert await left_after(keep_s=0) == [False, True, True, True]
 
 
 async def test_a_failed_build_shows_the_failing_step_and_its_output(source):

@@ -1,6 +1,6 @@
 """The action that builds an image, and which build a module still needs."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -43,10 +43,24 @@ async def recipe_of(
 
 
 async def attempts(reader: Reader, session: SessionRow, recipe: ImageBuild) -> list[ActionRow]:
-    """The session's own, oldest first."""
+    """The session's own, oldest first, since it last gave up the image."""
     query = sa.select(ActionRow).filter_by(session_id=session.id, type="image_build")
     rows = await reader.all(query.order_by(ActionRow.created_at))
-    return [row for row in rows if _is_of(recipe, row) and row.payload["commit"] == recipe.commit]
+    own = [row for row in rows if _is_of(recipe, row) and row.payload["commit"] == recipe.commit]
+    return own[max((n for n, row in enumerate(own, 1) if _is_released(row)), default=0) :]
+
+
+async def release(tx: Tx, session_ids: Container[str]) -> set[str]:
+    """If these go on, they ask for their builds as a new session does. Gives the others' images."""
+    query = sa.select(ActionRow).filter_by(project_id=tx.project.id, type="image_build")
+    kept = set()
+    for row in await tx.all(query):
+        if row.result and (image := image_in([row])) and not _is_released(row):
+            if row.session_id in session_ids:
+                row.result = {**row.result, "released": True}
+            else:
+                kept.add(image)
+    return kept
 
 
 def image_in(rows: Sequence[ActionRow]) -> str | None:
@@ -58,6 +72,10 @@ async def was_built_with_network(tx: Tx, recipe: ImageBuild) -> bool:
         project_id=tx.project.id, type="image_build", status="executed"
     )
     return any(row.payload["network"] and _is_of(recipe, row) for row in await tx.all(query))
+
+
+def _is_released(row: ActionRow) -> bool:
+    return "released" in (row.result or {})
 
 
 def _is_of(recipe: ImageBuild, row: ActionRow) -> bool:

@@ -5,7 +5,9 @@ import hashlib
 import json
 import re
 import tempfile
-from collections.abc import Mapping
+import time
+from collections.abc import Container, Mapping
+from pathlib import Path
 from weakref import WeakValueDictionary
 
 from crewdock_broker.builds import recipe
@@ -28,6 +30,15 @@ _NOISE = re.compile(r"^( ---> |Removing intermediate container ).*\n?|\x1b\[[\d;
 def _repository_of(project: ProjectRef) -> str:
     ids = f"{project.installation} {project.project_id}"
     return f"{BUILT}/{hashlib.sha256(ids.encode()).hexdigest()[:16]}"
+
+
+def _last_asked(folders: ProjectFolders, tag: str) -> Path:
+    """Its time is the last build's. No session names the image that packages were added to."""
+    return folders.private / f"image-{tag.rpartition(':')[2]}"
+
+
+def _is_recent(file: Path, within_s: float) -> bool:
+    return file.exists() and time.time() - file.stat().st_mtime < within_s
 
 
 class Builds:
@@ -77,13 +88,22 @@ class Builds:
         digest = hashlib.sha256(content.encode()).hexdigest()[:24]
         tag = f"{_repository_of(store.folders.project)}:{digest}"
         async with self._locks.setdefault(tag, asyncio.Lock()):
+            _last_asked(store.folders, tag).touch()
             if not await self._builder.image_id(tag) and not order.cached_only:
                 await self._run(store, context, tag, order.network, _Steps(what, live))
             image_id = await self._builder.image_id(tag)
         return ImageReady(image=tag, image_id=image_id) if image_id else None
 
     async def remove(self, project: ProjectRef) -> None:
-        await self._builder.remove_images(_repository_of(project))
+        for tag in await self._builder.tags_in(_repository_of(project)):
+            await self._builder.remove_image(tag)
+
+    async def prune(self, folders: ProjectFolders, wanted: Container[str], keep_s: float) -> None:
+        for tag in await self._builder.tags_in(_repository_of(folders.project)):
+            async with self._locks.setdefault(tag, asyncio.Lock()):
+                if tag not in wanted and not _is_recent(_last_asked(folders, tag), keep_s):
+                    await self._builder.remove_image(tag)
+                    _last_asked(folders, tag).unlink(missing_ok=True)
 
     async def _run(
         self, store: Store, context: Context, tag: str, network: bool, steps: "_Steps"

@@ -173,7 +173,10 @@ class Builder(Protocol):
         With `network`, the steps have one, and get these variables.
         """
 
-    async def remove_images(self, repository: str) -> None: ...
+    async def tags_in(self, repository: str) -> list[str]: ...
+
+    async def remove_image(self, tag: str) -> None:
+        """One that a container uses stays."""
 
 
 class Adapter(Protocol):

@@ -67,7 +67,7 @@ class Sandboxes:
         self.disks.forget(sandbox)
 
     async def end_all(self, project: ProjectRef) -> None:
-        for sandbox in await self._of(project):
+        for sandbox in await self.of(project):
             await self.end(sandbox)
         await self._pool.finish_chores(project.project_id)
         self.disks.forget_project(project.project_id)
@@ -76,7 +76,7 @@ class Sandboxes:
         """What an action left running when the last process died."""
         own: list[SandboxId] = []
         with contextlib.suppress(EffectFailed):
-            own = await self._of(project)
+            own = await self.of(project)
         for sandbox in (SandboxId.of(project), *own):
             await self._adapter.sandbox(sandbox).kill(mark("action", action_id))
 
@@ -94,7 +94,7 @@ class Sandboxes:
         asked = TaskSandboxes(project_id=project_id, sandboxes=checkouts)
         return (await self._link.ask(SANDBOXES_WANTED, asked)).sandboxes
 
-    async def _of(self, project: ProjectRef) -> list[SandboxId]:
+    async def of(self, project: ProjectRef) -> list[SandboxId]:
         return [each for each in await self._pool.known() if each.project_id == project.project_id]
 
 

@@ -46,13 +46,14 @@ class DockerBuilder:
             return str(refusal)
         return None
 
-    async def remove_images(self, repository: str) -> None:
-        for image in await self._docker.call(lambda api: api.images(repository)):
-            for tag in image["RepoTags"] or ():
-                if tag.startswith(f"{repository}:"):
-                    # Somebody's container may still use it.
-                    with contextlib.suppress(DockerRefused):
-                        await self._docker.request("DELETE", f"/images/{tag}")
+    async def tags_in(self, repository: str) -> list[str]:
+        images = await self._docker.call(lambda api: api.images(repository))
+        tags = (tag for image in images for tag in image["RepoTags"] or ())
+        return [tag for tag in tags if tag.startswith(f"{repository}:")]
+
+    async def remove_image(self, tag: str) -> None:
+        with contextlib.suppress(DockerRefused):
+            await self._docker.request("DELETE", f"/images/{tag}")
 
 
 def _options(tag: str, network: Mapping[str, str] | None) -> dict[str, str | int]:

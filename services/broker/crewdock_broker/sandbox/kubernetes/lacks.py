@@ -37,5 +37,8 @@ class NoBuilder:
     ) -> str | None:
         raise EffectFailed(LACKS[IMAGE_BUILD])
 
-    async def remove_images(self, repository: str) -> None:
+    async def tags_in(self, repository: str) -> list[str]:
+        return []
+
+    async def remove_image(self, tag: str) -> None:
         """It has built none."""
