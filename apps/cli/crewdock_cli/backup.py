@@ -7,7 +7,7 @@ import tarfile
 import tempfile
 import time
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -17,6 +17,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from crewdock_api.record import snapshot as record
 from crewdock_api.record.migrate import Refused
+from crewdock_broker import holds
 from crewdock_broker import snapshot as broker
 from crewdock_broker.disk import remove_tree
 from crewdock_broker.identity import DirectoryInUse, claim
@@ -27,6 +28,8 @@ from crewdock_cli.terminal import warn
 _RECORD = "record.jsonl"
 _END = "end-of-crewdock-backup"
 """The last member. An archive whose making failed halfway is valid tar, but lacks this."""
+_OLDER = "and is of a release that does not wait for a backup"
+_APART = "so its files would not be of the same moment as a record that is saved apart"
 
 
 @dataclass(frozen=True)
@@ -36,17 +39,20 @@ class Restored:
 
 
 def back_up(settings: CliSettings, parts: Collection[str], file: IO[bytes]) -> None:
-    """The broker is kept from starting throughout, so its files are of the record's moment."""
+    """The broker begins nothing from before the record is read until a project is copied."""
     directory = settings.home / broker.ROOT
     with (
-        _stopped(directory) if "broker" in parts else contextlib.nullcontext(),
         gzip.GzipFile("", "wb", compresslevel=4, fileobj=file) as zipped,
         tarfile.open(fileobj=zipped, mode="w|") as archive,
+        tempfile.TemporaryFile() as rows,
     ):
+        with _held(directory, parts) as release:
+            if "record" in parts:
+                _dump(settings.database, rows)
+            if "broker" in parts:
+                broker.pack(directory, archive, warn, release)
         if "record" in parts:
-            _add_record(settings.database, archive)
-        if "broker" in parts:
-            broker.pack(directory, archive, warn)
+            _add_record(rows, archive)
         archive.addfile(tarfile.TarInfo(_END))
 
 
@@ -69,18 +75,27 @@ def restore(settings: CliSettings, file: IO[bytes]) -> Restored:
 
 
 @contextlib.contextmanager
-def _stopped(directory: Path) -> Iterator[None]:
+def _held(directory: Path, parts: Collection[str]) -> Iterator[Callable[[str], None]]:
+    if "broker" not in parts:
+        yield lambda _: None
+        return
     if not (directory / "id").exists():
         raise CannotContinue(
             f"No broker has its files in {directory}. Set CREWDOCK_DATA_DIR, or use --only record."
         )
+    broker.wait_for_git(directory)
+    if "record" in parts and (directory / holds.FILE).exists():
+        with holds.holding(directory) as release:
+            yield release
+        return
     try:
         with claim(directory):
-            yield
+            yield lambda _: None
     except DirectoryInUse:
+        why = _OLDER if "record" in parts else _APART
         raise CannotContinue(
-            f"A broker is running in {directory}, so its repositories could change under the "
-            "backup. Stop it (or `crewdock up`) first. Containers and sessions are kept."
+            f"A broker is running in {directory}, {why}. Stop it (or `crewdock up`) first. "
+            "Containers and sessions are kept."
         ) from None
 
 
@@ -93,18 +108,20 @@ def _database(url: str) -> Iterator[None]:
         raise CannotContinue(f"{url} (CREWDOCK_DATABASE_URL): {cause}") from None
 
 
-def _add_record(url: str, archive: tarfile.TarFile) -> None:
-    with tempfile.TemporaryFile() as rows:
-        with _database(url):
-            address = make_url(url)
-            if address.get_backend_name() == "sqlite":
-                # Opening a database that is not there would make it.
-                Path(address.database or "").stat()
-            record.dump(url, rows)
-        member = tarfile.TarInfo(_RECORD)
-        member.size, member.mode, member.mtime = rows.tell(), 0o600, int(time.time())
-        rows.seek(0)
-        archive.addfile(member, rows)
+def _dump(url: str, rows: IO[bytes]) -> None:
+    with _database(url):
+        address = make_url(url)
+        if address.get_backend_name() == "sqlite":
+            # Opening a database that is not there would make it.
+            Path(address.database or "").stat()
+        record.dump(url, rows)
+
+
+def _add_record(rows: IO[bytes], archive: tarfile.TarFile) -> None:
+    member = tarfile.TarInfo(_RECORD)
+    member.size, member.mode, member.mtime = rows.tell(), 0o600, int(time.time())
+    rows.seek(0)
+    archive.addfile(member, rows)
 
 
 @contextlib.contextmanager

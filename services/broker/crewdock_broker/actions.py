@@ -5,8 +5,10 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Literal
 
+from crewdock_broker.holds import Holds
 from crewdock_broker.journal import Journal
 from crewdock_broker.metrics import measured
+from crewdock_broker.sandbox.progress import Live
 from crewdock_broker.shell import EffectFailed, MayHaveRun
 from crewdock_contracts.base import Message
 from crewdock_contracts.effects import (
@@ -46,13 +48,11 @@ class _Underway:
 
 
 class Actions:
-    def __init__(self, link: Link, journal: Journal, perform: Perform, kill: KillLeftovers) -> None:
-        self._link, self._journal, self._perform, self._kill_leftovers = (
-            link,
-            journal,
-            perform,
-            kill,
-        )
+    def __init__(
+        self, link: Link, journal: Journal, holds: Holds, perform: Perform, kill: KillLeftovers
+    ) -> None:
+        self._link, self._journal, self._holds = link, journal, holds
+        self._perform, self._kill_leftovers = perform, kill
         self._underway: dict[str, _Underway] = {}
         self._reporting = set[str]()
         self._effects, self._reports = Tasks(), Tasks()
@@ -107,7 +107,10 @@ class Actions:
     ) -> None:
         """Without an order, the action is cancelled or left over, and is never performed."""
         repeatable = order is not None and _is_repeatable(order)
-        earlier = await self._journal.begin(action_id, project, repeatable)
+        tell = Live(self._link, order).waiting if order else None
+        # Inside, or a backup could hold the action's effect and not its line in the journal.
+        async with self._holds.passing(project.project_id, stop, tell):
+            earlier = await self._journal.begin(action_id, project, repeatable)
         if earlier and earlier.outcome:
             self._report(earlier.outcome)
             return

@@ -18,6 +18,7 @@ from crewdock_broker.files.changing import change_file
 from crewdock_broker.files.looking import look
 from crewdock_broker.folders import ProjectFolders
 from crewdock_broker.forge import serving as forge
+from crewdock_broker.holds import Holds
 from crewdock_broker.journal import Journal
 from crewdock_broker.mcp.servers import Servers
 from crewdock_broker.outages import Outages
@@ -62,13 +63,16 @@ class Broker:
         self._link, self._storage, self._settings = link, storage, settings
         self._tasks, self._adapter = Tasks(), adapter
         self._journal = Journal(directory / "journal.db")
+        self._holds = Holds(directory)
         self._containers = Containers(adapter, self._journal)
         self._sandboxes = Sandboxes(link, adapter, self._journal, settings, repository.salvage)
         self._builds = Builds(adapter, os.environ, settings.build_seconds)
         self._jobs, self._mcp = Jobs(self._tasks), Servers(settings.mcp_tokens, self._tasks)
         self._watch = Watch(link, adapter, self._containers, self._journal, self._tasks)
         self._outages = Outages(directory, self._watch)
-        self._actions = Actions(link, self._journal, self._perform, self._sandboxes.kill)
+        self._actions = Actions(
+            link, self._journal, self._holds, self._perform, self._sandboxes.kill
+        )
         self._fetches = Fetches()
         # Searches have their own threads, so that slow ones hold up no write.
         self._lookers = ThreadPoolExecutor(4, "look")
@@ -107,9 +111,11 @@ class Broker:
         await self._link.serve(subjects.LOOK, self._look)
         await self._link.serve(subjects.OBSERVE, self._observe)
         await self._link.serve(subjects.END_SANDBOX, self._end_sandbox)
-        await self._link.serve(subjects.PRUNE, self._prune)
-        await self._link.serve(subjects.PURGE, self._purge)
-        await repository.serve(self._link, self._folders_of, self._sandboxes.shells, self._fetches)
+        await self._link.serve(subjects.PRUNE, self._holds.before(self._prune))
+        await self._link.serve(subjects.PURGE, self._holds.before(self._purge))
+        await repository.serve(
+            self._link, self._folders_of, self._sandboxes.shells, self._fetches, self._holds
+        )
         await forge.serve(self._link, self._storage.admit)
         try:
             await asyncio.wait_for(self._watch.has_tried.wait(), 10)

@@ -15,6 +15,7 @@ from crewdock_broker.gates import merging
 from crewdock_broker.gates.gate import run_gate
 from crewdock_broker.gates.infra import validate
 from crewdock_broker.gates.suites import by_environment, empty_modules, set_up
+from crewdock_broker.holds import Holds
 from crewdock_broker.repository import (
     bases,
     checkouts,
@@ -91,6 +92,7 @@ async def serve(
     folders_of: Callable[[ProjectRef], ProjectFolders],
     shells_of: Callable[[ProjectFolders], Shells],
     fetches: Fetches,
+    holds: Holds,
 ) -> None:
     async def ensure(asked: queries.About) -> queries.Repository:
         return await _refusing("invalid", exclusively(folders_of(asked.site), ensure_repository))
@@ -138,16 +140,16 @@ async def serve(
         folders = folders_of(asked.site)
         await discard(folders, shells_of(folders), asked.checkout)
 
-    await link.serve(subjects.ENSURE_REPOSITORY, ensure)
-    await link.serve(subjects.OPEN_BASE, open_base)
-    await link.serve(subjects.MOVE_BASE, move_base)
-    await link.serve(subjects.LANDING, find_landing)
-    await link.serve(subjects.ADDITIONS, find_additions)
+    await link.serve(subjects.ENSURE_REPOSITORY, holds.before(ensure))
+    await link.serve(subjects.OPEN_BASE, holds.before(open_base))
+    await link.serve(subjects.MOVE_BASE, holds.before(move_base))
+    await link.serve(subjects.LANDING, holds.before(find_landing))
+    await link.serve(subjects.ADDITIONS, holds.before(find_additions))
     await link.serve(subjects.COMPARE, compare)
     await link.serve(subjects.DRAFT, derive)
     await link.serve(subjects.UPLOAD_PACK, upload_pack)
     await link.serve(subjects.VALIDATE, check)
-    await link.serve(subjects.DISCARD, remove)
+    await link.serve(subjects.DISCARD, holds.before(remove))
 
 
 async def discard(folders: ProjectFolders, shells: Shells, checkout: str) -> None:

@@ -1,4 +1,4 @@
-"""A stopped broker's directory, into a tar archive and out of it.
+"""A broker's directory, into a tar archive and out of it.
 
 Sandboxes wrote much of it, and may be writing still. So a link is stored as a link and never
 followed, and only files, folders and links are stored.
@@ -12,15 +12,26 @@ import shutil
 import sqlite3
 import stat
 import tarfile
-from collections.abc import Callable
+import tempfile
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+from crewdock_broker import holds
 from crewdock_broker.disk import sandbox_user
-from crewdock_broker.folders import FOLDER_FLAGS
+from crewdock_broker.folders import FOLDER_FLAGS, hand_over
+from crewdock_broker.sandbox.protocol import GATE
 
 ROOT = "broker"
-_NOT_WORTH_KEEPING = [f"{ROOT}/projects/*/private/{name}-*" for name in ("scratch", "spare")]
+_JOURNAL = "journal.db"
+_REPOSITORY_LOCK = "repository.flock"
+_NOT_COPIED = [
+    f"{ROOT}/{holds.FILE}",
+    f"{ROOT}/{_JOURNAL}*",
+    f"{ROOT}/projects/*/sandboxes/{GATE}*",
+    *(f"{ROOT}/projects/*/private/{name}-*" for name in ("scratch", "spare")),
+]
 _PERMISSIONS = 0o777
 # A sandbox can nest folders without end, and a restore has to reach each by its path.
 _DEEPEST, _LONGEST_PATH_BYTES = 100, 3000
@@ -32,13 +43,52 @@ class UnsafeMember(Exception):
     """No backup holds such a member."""
 
 
-def pack(directory: Path, archive: tarfile.TarFile, warn: Warn) -> None:
-    """The caller holds the broker's claim on the directory."""
-    for lock in directory.glob("projects/*/private/repository.flock"):
-        with lock.open() as file:
-            # A git that outlived its broker holds this until it is done.
-            fcntl.flock(file, fcntl.LOCK_EX)
-    _Packer(archive, warn).add(None, str(directory.resolve()), PurePosixPath(ROOT))
+def wait_for_git(directory: Path) -> None:
+    """Before the hold, so that a long import keeps only the backup waiting."""
+    for project in directory.glob("projects/*"):
+        with _unchanging(project):
+            pass
+
+
+def pack(
+    directory: Path, archive: tarfile.TarFile, warn: Warn, release: Callable[[str], None]
+) -> None:
+    """The caller holds the broker, or its claim on the directory.
+
+    The journal is read first, so the files have all that it calls done.
+    """
+    with _copy_of(directory / _JOURNAL) as journal:
+        packer = _Packer(directory, archive, warn, release)
+        packer.add(None, str(directory.resolve()), PurePosixPath(ROOT))
+        if journal:
+            packer.add_as(str(journal), PurePosixPath(ROOT, _JOURNAL))
+
+
+@contextlib.contextmanager
+def _copy_of(journal: Path) -> Iterator[Path | None]:
+    if not journal.exists():
+        yield None
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder, journal.name)
+        with (
+            contextlib.closing(sqlite3.connect(journal)) as source,
+            contextlib.closing(sqlite3.connect(copy)) as target,
+        ):
+            source.backup(target)
+        yield copy
+
+
+@contextlib.contextmanager
+def _unchanging(project: Path) -> Iterator[None]:
+    """Waits for the git that is at work, even if it has outlived its broker."""
+    with contextlib.ExitStack() as opened:
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError):  # It is being deleted.
+            owner = (project / "private").stat()
+            lock = opened.enter_context((project / "private" / _REPOSITORY_LOCK).open("a"))
+            hand_over(lock.fileno(), (owner.st_uid, owner.st_gid))
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 def _sandbox_folder(path: PurePosixPath) -> str | None:
@@ -53,19 +103,35 @@ def _sandbox_folder(path: PurePosixPath) -> str | None:
     return None
 
 
+def _is(path: PurePosixPath, pattern: str) -> bool:
+    """`match` alone would also take a checkout's own `broker/journal.db`."""
+    return len(path.parts) == pattern.count("/") + 1 and path.match(pattern)
+
+
 class _Packer:
-    def __init__(self, archive: tarfile.TarFile, warn: Warn) -> None:
-        self._archive, self._warn = archive, warn
+    def __init__(
+        self, directory: Path, archive: tarfile.TarFile, warn: Warn, release: Callable[[str], None]
+    ) -> None:
+        self._directory, self._archive = directory, archive
+        self._warn, self._release = warn, release
 
     def add(self, parent: int | None, name: str, path: PurePosixPath) -> None:
-        if _sandbox_folder(path) == "tmp" or any(map(path.match, _NOT_WORTH_KEEPING)):
-            return
+        if path.parent == PurePosixPath(ROOT, "projects"):
+            with _unchanging(self._directory / "projects" / name):
+                self.add_as(name, path, parent)
+            self._release(name)
+        elif _sandbox_folder(path) != "tmp" and not any(map(partial(_is, path), _NOT_COPIED)):
+            self.add_as(name, path, parent)
+
+    def add_as(self, name: str, path: PurePosixPath, parent: int | None = None) -> None:
         if len(path.parts) > _DEEPEST or len(os.fsencode(path)) > _LONGEST_PATH_BYTES:
             self._warn(f"Left out {path}: its path is too long.")
             return
         member = tarfile.TarInfo(str(path))
         try:
             opened = _describe(member, parent, name)
+        except FileNotFoundError:  # Work that is under way has removed it.
+            return
         except OSError as error:
             # A sandbox must not be able to make the backup of every project fail.
             if not _sandbox_folder(path):
@@ -86,7 +152,8 @@ class _Packer:
 
     def _add_folder(self, member: tarfile.TarInfo, opened: int) -> None:
         self._archive.addfile(member)
-        for name in sorted(os.listdir(opened)):
+        # Backwards, as a checkout may be moving from `workspace` to `sandboxes`.
+        for name in sorted(os.listdir(opened), reverse=True):
             self.add(opened, name, PurePosixPath(member.name, name))
 
     def _add_file(self, member: tarfile.TarInfo, opened: int) -> None:
@@ -152,7 +219,7 @@ class Unpacker:
             os.chown(target, *sandbox_user(None), follow_symlinks=False)
 
     def finish(self) -> None:
-        _disown_containers(self._parent / ROOT / "journal.db")
+        _disown_containers(self._parent / ROOT / _JOURNAL)
         # Last, and innermost first, because a folder may be read-only.
         for path, mode in reversed(self._folders.items()):
             (self._parent / path).chmod(mode)

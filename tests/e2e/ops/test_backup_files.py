@@ -8,6 +8,7 @@ import pytest
 
 from crewdock_api.record import snapshot
 from crewdock_api.record.migrate import Refused, migrate
+from crewdock_broker.identity import claim
 from crewdock_cli.backup import back_up, restore
 from crewdock_cli.errors import CannotContinue
 from crewdock_cli.settings import CliSettings
@@ -78,6 +79,21 @@ def test_the_links_that_a_tasks_own_sandbox_made_come_back(original, empty, fold
     restore(empty, io.BytesIO(backup_of(original)))
 
     assert (empty.home / link).readlink().name == "nowhere"
+
+
+def test_a_checkouts_files_are_kept_whatever_they_are_called(original, empty):
+    namesake = f"{WORKSPACE}/task/broker/journal.db"
+    (original.home / namesake).parent.mkdir(parents=True)
+    (original.home / namesake).write_text("the project's")
+
+    restore(empty, io.BytesIO(backup_of(original)))
+
+    assert (empty.home / namesake).read_text() == "the project's"
+
+
+def test_a_running_broker_that_would_not_wait_is_refused(original):
+    with claim(original.home / "broker"), pytest.raises(CannotContinue, match="does not wait"):
+        backup_of(original)
 
 
 def test_links_stay_links_and_odd_files_come_back_as_they_were(original, empty, tmp_path):

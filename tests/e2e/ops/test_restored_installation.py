@@ -1,7 +1,9 @@
-"""A backup taken in mid-task goes on elsewhere, on the other database. The model is scripted."""
+"""A backup of running services goes on elsewhere, on the other database. The model is scripted."""
 
 import pytest
 
+from crewdock_broker.sandbox.protocol import GATE
+from crewdock_broker.sandbox.spec import CHECKOUT
 from tests.e2e.ops.commands import complaint, crewdock, succeeded
 from tests.fixtures.work import DONE, WRITE, until_the_plan_waits
 from tests.support.crew import Project, Session, git, ok
@@ -29,10 +31,8 @@ async def test_an_unfinished_task_is_finished_after_a_restore(
         made = ok(await http.post("/projects", **once))
     file, source = tmp_path / "backup.tar.gz", (old.stack.folder / "data", old.stack.database_url)
 
-    assert "A broker is running" in complaint(await crewdock(*source, "backup", file))
-    assert not file.exists()
-    await old.stack.engine.terminate()
-    await old.stack.broker.terminate()
+    refused = await crewdock(*source, "backup", "--only", "broker", file)
+    assert ("A broker is running" in complaint(refused), file.exists()) == (True, False)
     log = await before.events()
     succeeded(await crewdock(*source, "backup", file))
     for process in old.stack.processes:
@@ -71,5 +71,6 @@ async def test_an_unfinished_task_is_finished_after_a_restore(
         assert not new.errors()
 
     left = docker_client.api.containers(filters={"label": said.rpartition("label=")[2].strip()})
-    assert [each["State"] for each in left] == ["running"] * 2, "the project's, and the task's"
+    states = [e["State"] for e in left if not e["Labels"].get(CHECKOUT, "").startswith(GATE)]
+    assert states == ["running"] * 2, "the project's, and the task's"
     assert old_container in [each["Id"] for each in left]

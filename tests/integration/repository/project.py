@@ -3,6 +3,7 @@
 import asyncio
 
 from crewdock_broker import handlers
+from crewdock_broker.holds import Holds
 from crewdock_broker.repository.fetches import Fetches
 from crewdock_broker.storage import Storage
 from crewdock_contracts import effects, queries, subjects
@@ -53,7 +54,8 @@ class Project:
         self._handlers[contract] = handler
 
     async def ask(self, contract, **fields):
-        await handlers.serve(self, lambda _: self.folders, lambda _: self.shell, Fetches())
+        holds = Holds(self.folders.private.parent)
+        await handlers.serve(self, lambda _: self.folders, lambda _: self.shell, Fetches(), holds)
         return await self._handlers[contract](contract.message(site=self.site, **fields))
 
     async def ensure(self):

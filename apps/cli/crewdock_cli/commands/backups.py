@@ -20,10 +20,10 @@ def backup(
     file: Annotated[Path, typer.Argument(help="A new .tar.gz file, or - for standard output.")],
     only: Annotated[
         Literal["record", "broker"] | None,
-        typer.Option(help="For a cluster: the database alone, or this host's broker alone."),
+        typer.Option(help="For a cluster: the database alone, or this host's stopped broker."),
     ] = None,
 ) -> None:
-    """Save the record and the broker's repositories. Stop the broker first."""
+    """Save the record and the broker's repositories. The services can keep running."""
     from crewdock_cli.backup import back_up
     from crewdock_cli.settings import CliSettings
 

@@ -153,7 +153,6 @@ async def test_the_monitoring_profiles_prometheus_finds_every_replica(installati
 
 def test_a_backup_brings_the_work_back_after_all_is_lost(installation, pull_request, tmp_path):
     backup = installation.folder / "backup.tar.gz"
-    installation.compose("stop", "engine", "broker")
     with backup.open("wb") as file:
         installation.compose("run", "--rm", "-T", "admin", "backup", "-", stdout=file)
 
