@@ -252,6 +252,19 @@ async def test_a_branch_that_requires_linear_history_is_squashed_into(project, g
     assert project.git("log", "--format=%s", merged.commit).split() == ["Merge", "First"]
 
 
+async def test_such_a_branch_is_rebased_onto_where_squashing_is_off(project, github):
+    github.shop.requires_linear_history = True
+    github.shop.settings |= {"allow_squash_merge": False, "allow_rebase_merge": True}
+    head = await project.finish("a", {"a.txt": "a"})
+
+    merged = await project.merge(head, "main", forge_number=(await project.open()).number)
+
+    assert merged.commit == git(github.shop.bare, "rev-parse", "main")
+    assert project.git("log", "--format=%s", merged.commit) == project.git(
+        "log", "--format=%s", head
+    )
+
+
 def self_signed(folder):
     key, certificate = folder / "key.pem", folder / "certificate.pem"
     making = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=forge"

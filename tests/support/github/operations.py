@@ -5,7 +5,11 @@ import graphql
 from tests.support.git import git
 from tests.support.github.description import graphql_schema
 
-_ALLOWING = {"merge": "allow_merge_commit", "squash": "allow_squash_merge"}
+_ALLOWING = {
+    "merge": "allow_merge_commit",
+    "squash": "allow_squash_merge",
+    "rebase": "allow_rebase_merge",
+}
 _NO_DRAFTS = "Draft pull requests are not supported in this repository."
 
 
