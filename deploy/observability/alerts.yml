@@ -116,3 +116,57 @@ groups:
         annotations:
           summary: "A {{ $labels.type }} action may or may not have taken effect."
           runbook: docs/runbook.md#crewdockoutcomeunknown
+
+      - alert: CrewdockSandboxQueueStalled
+        expr: max by (instance) (crewdock_sandbox_wait_seconds) > 900
+        labels: {severity: ticket}
+        annotations:
+          summary: "Work has waited {{ $value | humanizeDuration }} for a sandbox on {{ $labels.instance }}."
+          runbook: docs/runbook.md#crewdocksandboxqueuestalled
+
+      - alert: CrewdockGatesFailing
+        expr: >-
+          sum(increase(crewdock_verdicts_total{stage!="base", verdict="failed"}[1h]))
+          / clamp_min(sum(increase(crewdock_verdicts_total{stage!="base"}[1h])), 10) > 0.8
+        labels: {severity: ticket}
+        annotations:
+          summary: Nearly every change fails its gate.
+          runbook: docs/runbook.md#crewdockgatesfailing
+
+      - alert: CrewdockGatesNotRunning
+        expr: sum(increase(crewdock_actions_ended_total{type="run_gate", status="failed"}[30m])) > 2
+        labels: {severity: ticket}
+        annotations:
+          summary: Gates keep ending without a verdict.
+          runbook: docs/runbook.md#crewdockgatesnotrunning
+
+      - alert: CrewdockForgePollsFailing
+        expr: max(crewdock_forges{state="failed"}) > 0
+        for: 15m
+        labels: {severity: ticket}
+        annotations:
+          summary: "The forge of {{ $value }} projects cannot be read."
+          runbook: docs/runbook.md#crewdockforgepollsfailing
+
+      - alert: CrewdockForgePollsLate
+        expr: max(crewdock_forge_poll_lag_seconds) > 900
+        for: 2m
+        labels: {severity: ticket}
+        annotations:
+          summary: "A poll of a forge is {{ $value | humanizeDuration }} overdue."
+          runbook: docs/runbook.md#crewdockforgepollslate
+
+      - alert: CrewdockNoticesFailing
+        expr: max(crewdock_notices_waiting{state="retried"}) > 0
+        for: 15m
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $value }} notices to people keep being refused."
+          runbook: docs/runbook.md#crewdocknoticesfailing
+
+      - alert: CrewdockNoticesGivenUp
+        expr: sum by (kind) (increase(crewdock_notices_total{outcome="given_up"}[1h])) > 0
+        labels: {severity: ticket}
+        annotations:
+          summary: "A notice to a {{ $labels.kind }} address was given up."
+          runbook: docs/runbook.md#crewdocknoticesgivenup

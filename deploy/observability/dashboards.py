@@ -84,6 +84,29 @@ DASHBOARDS = {
         bars("Starts", total(ENDED + '{type=~"container_start.*"}', "status")),
         Panel("Effects, 95th percentile", p95("crewdock_effect_seconds", "kind"), "s"),
     ],
+    "Sandboxes and verdicts": [
+        Panel("Sandboxes", "sum by (kind, state) (crewdock_sandboxes)"),
+        Panel(
+            "Share of each broker's places taken",
+            'sum by (instance) (crewdock_sandboxes{state="running"})'
+            " / sum by (instance) (crewdock_sandbox_places)",
+            "percentunit",
+        ),
+        Panel("Longest wait for a place", "max by (instance) (crewdock_sandbox_wait_seconds)", "s"),
+        bars("Verdicts on changes", total('crewdock_verdicts_total{stage!="base"}', "verdict")),
+        bars("Failed gates", total('crewdock_verdicts_total{verdict="failed"}', "stage")),
+        bars(
+            "Gates that could not run", total(ENDED + '{type="run_gate", status="failed"}', "type")
+        ),
+        bars("Waivers", total('crewdock_events_total{type="gate.waived"}', "type")),
+    ],
+    "Forges and notices": [
+        Panel("Polls a minute", per_minute("crewdock_forge_polls_total", "outcome")),
+        Panel("Projects by their last poll", "max by (state) (crewdock_forges)"),
+        Panel("Delay of the most overdue poll", "max(crewdock_forge_poll_lag_seconds)", "s"),
+        Panel("Notices to people a minute", per_minute("crewdock_notices_total", "kind, outcome")),
+        Panel("Notices that have not arrived", "max by (state) (crewdock_notices_waiting)"),
+    ],
     "Outbox": [
         Panel("Rows not sent", "max by (state) (crewdock_outbox)"),
         Panel("Age of the oldest waiting row", "max(crewdock_outbox_lag_seconds)", "s"),
@@ -102,7 +125,6 @@ DASHBOARDS = {
     "Services": [
         Panel("Processes", "max by (kind) (crewdock_processes)"),
         Panel("Processes with a problem", "max by (kind) (crewdock_problems)"),
-        Panel("Notices to people a minute", per_minute("crewdock_notices_total", "kind, outcome")),
         Panel("Requests a minute", per_minute("crewdock_http_request_seconds_count", "status")),
         Panel("Requests, 95th percentile", p95("crewdock_http_request_seconds", "method"), "s"),
         Panel(

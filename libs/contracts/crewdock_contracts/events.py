@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Literal, Self
 from crewdock_contracts.actions import ActionStatus
 from crewdock_contracts.base import Actor, Message, added
 from crewdock_contracts.evidence import GateReport, ReviewComment
+from crewdock_contracts.findings import Verdict as GateVerdict
 from crewdock_contracts.policy import ActionType, AutonomyRule, Reason
 from crewdock_contracts.runs import SessionRoute
 
@@ -388,6 +389,8 @@ class GateFinished(Payload, type="gate.finished"):
     pull_request_id: str | None = None
     headline: str | None = added(None)
     """Of the evidence, with the waivers and reasons that were in force."""
+    verdict: GateVerdict | None = added(None)
+    """Of the same evidence."""
 
 
 class GateWaived(Payload, type="gate.waived"):

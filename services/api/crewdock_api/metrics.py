@@ -6,6 +6,7 @@ from typing import get_args
 from prometheus_client import Counter, Gauge, Histogram
 
 from crewdock_contracts import events
+from crewdock_contracts.findings import Verdict
 from crewdock_contracts.flow import Flow, family
 from crewdock_contracts.notices import AddressKind
 from crewdock_contracts.policy import ActionType
@@ -24,6 +25,7 @@ ACTIONS_ENDED = Counter("crewdock_actions_ended", "Actions that ended.", ["type"
 MADE_UP = Counter(
     "crewdock_notices_made_up", "Work that a sweep found, because no notice had.", ["consumer"]
 )
+VERDICTS = Counter("crewdock_verdicts", "Gates that ran to their end.", ["stage", "verdict"])
 FORGE_POLLS = Counter("crewdock_forge_polls", "Polls of a project's forge.", ["outcome"])
 NOTICES = Counter(
     "crewdock_notices",
@@ -40,6 +42,9 @@ OUTBOX_LAG = Gauge("crewdock_outbox_lag_seconds", "Age of the oldest waiting out
 PROCESSES = Gauge("crewdock_processes", "Processes that this api hears from.", ["kind"])
 PROBLEMS = Gauge("crewdock_problems", "Processes that report a problem.", ["kind"])
 STRANDED = Gauge("crewdock_stranded_projects", "Projects whose broker is not running.")
+FORGES = Gauge("crewdock_forges", "Projects with a forge, by their last poll.", ["state"])
+FORGE_LAG = Gauge("crewdock_forge_poll_lag_seconds", "How long the most overdue poll has been due.")
+NOTICES_WAITING = Gauge("crewdock_notices_waiting", "Notices that have not arrived.", ["state"])
 
 
 def start_at_zero(flow: Flow) -> None:
@@ -54,6 +59,10 @@ def start_at_zero(flow: Flow) -> None:
             ACTIONS_ENDED.labels(action_type, status)
     for consumer in ("dev-lead-offer", "dev-wake"):
         MADE_UP.labels(consumer)
+    for stage in get_args(events.GateFinished.model_fields["stage"].annotation):
+        for verdict in get_args(Verdict):
+            VERDICTS.labels(stage, verdict)
+    EVENTS.labels(events.GateWaived.TYPE)
     for outcome in ("answered", "failed"):
         FORGE_POLLS.labels(outcome)
     for kind in get_args(AddressKind):
@@ -73,5 +82,8 @@ def count_entries(entries: Iterable[events.Entry]) -> None:
                 TURNS_ENDED.labels(family(entry.actor.id), payload["outcome"]).inc()
             case events.AgentError.TYPE:
                 AGENT_ERRORS.labels(payload["reason"], payload["origin"]).inc()
+            case events.GateFinished.TYPE:
+                plainly = "failed" if payload["failed"] else "passed"
+                VERDICTS.labels(payload["stage"], payload.get("verdict") or plainly).inc()
             case events.ActionEnded.TYPE:
                 ACTIONS_ENDED.labels(payload["action_type"], payload["status"]).inc()

@@ -11,7 +11,14 @@ from crewdock_api.context import Api
 from crewdock_api.identity.roles import visible_to
 from crewdock_api.record.columns import Moment, now
 from crewdock_api.record.states import TurnState
-from crewdock_api.record.tables import ActionRow, ContainerRow, ProjectRow, TurnRow
+from crewdock_api.record.tables import (
+    ActionRow,
+    ContainerRow,
+    NoticeRow,
+    ProjectRow,
+    TurnRow,
+    WatchRow,
+)
 from crewdock_api.record.transaction import Reader, view
 from crewdock_contracts.events import ContainerStatus
 from crewdock_contracts.limits import PAGE_ITEMS
@@ -24,6 +31,9 @@ from crewdock_runtime.service import VERSION
 _HAS_A_RUNNER = ProjectRow.mode == "runner"
 _BROKER_OF_EACH_PROJECT = sa.select(ProjectRow.broker_id).where(
     ProjectRow.mode != "runner", sa.not_(ProjectRow.deleted)
+)
+_IS_POLLED = WatchRow.project_id.in_(
+    sa.select(ProjectRow.id).where(ProjectRow.forge.is_not(None), ~ProjectRow.deleted)
 )
 
 
@@ -53,6 +63,8 @@ async def refresh_gauges(api: Api) -> None:
         pending, age_s = await _backlog(reader, ActionRow.created_at, ActionRow.status == "pending")
         rows = await _outbox(reader)
         brokers = await reader.all(_BROKER_OF_EACH_PROJECT)
+        await _refresh_forges(reader)
+        await _refresh_notices(reader)
     metrics.STRANDED.set(sum(not api.presences.is_present(each) for each in brokers if each))
     metrics.APPROVALS.set(pending)
     metrics.APPROVAL_AGE.set(age_s)
@@ -63,6 +75,20 @@ async def refresh_gauges(api: Api) -> None:
         present = api.presences.present(service)
         metrics.PROCESSES.labels(service).set(len(present))
         metrics.PROBLEMS.labels(service).set(sum(bool(each.problems) for each in present))
+
+
+async def _refresh_forges(reader: Reader) -> None:
+    polled, lag_s = await _backlog(reader, WatchRow.due_at, _IS_POLLED)
+    failing, _ = await _backlog(reader, WatchRow.due_at, _IS_POLLED & WatchRow.error.is_not(None))
+    metrics.FORGES.labels("answered").set(polled - failing)
+    metrics.FORGES.labels("failed").set(failing)
+    metrics.FORGE_LAG.set(max(lag_s, 0))
+
+
+async def _refresh_notices(reader: Reader) -> None:
+    for state, which in (("new", NoticeRow.attempts <= 1), ("retried", NoticeRow.attempts > 1)):
+        count, _ = await _backlog(reader, NoticeRow.due_at, which)
+        metrics.NOTICES_WAITING.labels(state).set(count)
 
 
 async def _outbox(reader: Reader) -> Outbox:

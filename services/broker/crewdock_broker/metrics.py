@@ -1,9 +1,9 @@
-"""What a broker reports of each effect: a span, a line in the log and a sample."""
+"""What a broker counts. Each effect also gets a span and a line in the log."""
 
 import time
 from collections.abc import Awaitable
 
-from prometheus_client import Histogram
+from prometheus_client import Gauge, Histogram
 
 from crewdock_contracts.effects import Execute, Outcome
 from crewdock_runtime.logs import log
@@ -15,6 +15,9 @@ EFFECT_SECONDS = Histogram(
     ["kind", "status"],
     buckets=(0.1, 0.5, 2.5, 10, 60, 300, 1800),
 )
+SANDBOXES = Gauge("crewdock_sandboxes", "Sandboxes of tasks and gates.", ["kind", "state"])
+PLACES = Gauge("crewdock_sandbox_places", "How many sandboxes the broker runs at once.")
+SANDBOX_WAIT = Gauge("crewdock_sandbox_wait_seconds", "Age of the oldest wait for a place.")
 
 
 async def measured(order: Execute, attempt: Awaitable[Outcome]) -> Outcome:

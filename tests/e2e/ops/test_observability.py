@@ -21,6 +21,7 @@ from tests.support.waiting import eventually
     g["rules"] for g in yaml.safe_load((OBSERVABILITY / "alerts.yml").read_text())["groups"]
 ]
 DASHBOARDS = {file.name: file.read_text() for file in (OBSERVABILITY / "dashboards").iterdir()}
+PASSED = 'crewdock_verdicts_total{stage="task", verdict="passed"}'
 TRACE_ID, CALLER_ID = "ab" * 16, "cd" * 8
 
 
@@ -122,6 +123,7 @@ async def test_every_dashboard_and_alert_query_returns_data(watched, crew):
 
     await eventually(all_have_data, empty)
     await eventually(lambda: prometheus.values("max(crewdock_approvals_waiting) == 1"), "approval")
+    await eventually(lambda: prometheus.values(PASSED + " == 1"), "the verdict")
     assert await prometheus.values('ALERTS{alertname="CrewdockApiDown"}') == []
 
     await lose_a_notice(crew, prometheus)

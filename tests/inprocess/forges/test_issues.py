@@ -5,6 +5,7 @@ from urllib.parse import urlencode
 
 import pytest
 
+from crewdock_api import status
 from tests.support.crew import git, module, ok, refusal
 from tests.support.model import Call
 from tests.support.triggers import SECRET, TRIGGERS, Watched, next_second, send_webhook
@@ -147,6 +148,19 @@ async def test_a_rate_limit_is_named_and_waited_out(crew, forge, watched, limit)
     assert await error() is None
 
 
+async def test_a_forge_that_cannot_be_read_is_counted_until_its_project_goes(crew, watched):
+    async def failing(count):
+        await status.refresh_gauges(crew.stack.api.inside)
+        return await crew.stack.api.metric("crewdock_forges", state="failed") == count
+
+    missing = {**watched.repo.forge, "repository": "no/such"}
+    project = await crew.project(modules=[module("app")], forge=missing, triggers=TRIGGERS)
+
+    await eventually(lambda: failing(1), "the failure to be counted")
+    ok(await crew.http.delete(project.path))
+    await eventually(lambda: failing(0), "it to count no more")
+
+
 async def test_a_quiet_repository_costs_no_quota(crew, forge, watched):
     crew.model.script("dev-app", CHANGE)
     await watched.delivered()
@@ -156,7 +170,7 @@ async def test_a_quiet_repository_costs_no_quota(crew, forge, watched):
     before = len(forge.requests)
     await watched.polled()
 
-    assert {status for *_, status in forge.requests[before:]} == {304}
+    assert {code for *_, code in forge.requests[before:]} == {304}
 
 
 async def test_only_a_signed_webhook_counts(crew, watched):

@@ -7,6 +7,7 @@ from datetime import timedelta
 import pytest
 from standardwebhooks.webhooks import Webhook, WebhookVerificationError
 
+from crewdock_api import status
 from crewdock_api.notices import courier, sending
 from crewdock_api.notices.webhooks import new_secret
 from tests.inprocess.notices.telling import all_is_told, notify, queued
@@ -64,6 +65,16 @@ async def test_a_notice_is_given_up_after_its_last_attempt_and_counted(crew, rec
 
     assert len(receiver.got) == 3
     assert [now - was for now, was in zip(await counts(), before, strict=True)] == [1, 3, 1]
+
+
+async def test_a_notice_that_is_being_retried_is_counted(crew, receivers):
+    receiver = await receivers(503, None)
+    await (await crew.project(notify=[receiver.url()])).session()
+    await receiver.until(2)
+
+    await status.refresh_gauges(crew.stack.api.inside)
+
+    assert await crew.stack.api.metric("crewdock_notices_waiting", state="retried") == 1
 
 
 @pytest.mark.slow

@@ -1,5 +1,6 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from prometheus_client import REGISTRY
 
 from crewdock_broker.sandbox.capacity import Capacity
 from crewdock_broker.sandbox.protocol import SandboxId
@@ -23,6 +24,20 @@ def test_the_cap_holds_and_a_gate_only_ever_waits_for_another_gate(places, comin
         assert running or not asked
         if set(GATES) & asked.keys():
             assert set(GATES) & running
+
+
+def test_the_queue_is_measured_until_it_is_empty():
+    def measured():
+        sample = REGISTRY.get_sample_value
+        counts = (sample("crewdock_sandboxes", {"kind": "task", "state": s}) for s in states)
+        return *counts, sample("crewdock_sandbox_wait_seconds") > 0
+
+    capacity, states = Capacity(2), ("running", "waiting")
+    capacity.ask(TASKS[0]), capacity.ask(TASKS[1])
+    assert measured() == (1, 1, True)
+
+    capacity.leave(TASKS[0])
+    assert measured() == (1, 0, False)
 
 
 def test_a_free_place_goes_to_a_gate_and_then_to_the_earliest_task():

@@ -140,6 +140,7 @@ def _record_gate(tx: Tx, row: PullRequestRow, report: GateReport, failed: bool) 
         report=report,
         pull_request_id=row.id,
         headline=row.evidence.headline,
+        verdict=row.evidence.verdict,
     )
     tx.log(row.session_id, finished)
 

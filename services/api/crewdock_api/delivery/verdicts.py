@@ -87,6 +87,7 @@ def _log(
         report=report,
         task_id=task.id,
         headline=None if stage == "base" else task.evidence.headline,
+        verdict=None if stage == "base" else task.evidence.verdict,
     )
     tx.log(task.session_id, finished, thread=task.thread)
 
