@@ -59,7 +59,8 @@ policy-check: COMMANDS ?= 5000
 policy-check: SEED ?= 1
 policy-check: .venv/.dev ## Compare policy with real shells, on COMMANDS lines drawn from SEED
 	@tools/install test-programs
-	tools/with-docker $(BIN)/python -m tests.integration.policy --lines $(COMMANDS) --seed $(SEED)
+	CREWDOCK_LOG_LEVEL=warning \
+		tools/with-docker $(BIN)/python -m tests.integration.policy --lines $(COMMANDS) --seed $(SEED)
 
 web: $(if $(HAS_WEB),$(WEB_BUILD)) ## Build the web app into the api's package
 

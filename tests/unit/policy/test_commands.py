@@ -20,7 +20,7 @@ PLACES = [
     *("cat <<'E' && @\nx\nE", "cat <<'E'\nx\nE\n@", "cat <<'E' 2>&1 | @\nx\nE"),
     *("f() { @; }", "function f { @; }", "for f in a b; do @; done", "while @; do ls; done"),
     *("if ls; then ls; else @; fi", "case a in a) @;; esac", "[[ -n $(@) ]]", '[ -n "$(@)" ]'),
-    *("ls # note\n@", "echo a#b; @", "echo ==\n@", "((@))"),
+    *("ls # note\n@", "echo a#b; @", "echo ==\n@"),
 ]
 
 
@@ -43,7 +43,7 @@ WRAPPERS = [
     *("uv run --with x @", "poetry run @", "npx -y @", "npm exec -- @", "python3 -X dev -m @"),
     *("git -c alias.x='!@' x", "git submodule foreach '@'", "git rebase main -x '@'"),
     *("nice --adj 1 @", "timeout --sig KILL 5 @", "sh -oc errexit '@'", "setpriv --reuid 1 @"),
-    *("prlimit --core=0 @", "linux64 @", "setarch x86_64 @", "unshare -w . @"),
+    *("prlimit --core=0 @", "linux64 @", "setarch x86_64 @", "unshare -w . @", "env a.b=1 @"),
     *(
         "coproc x { @; }",
         "time function f { @; }",
@@ -70,7 +70,7 @@ def test_deny_ask_and_ceilings_see_through_a_wrapper_and_allow_does_not(wrapper)
         *("git >log reset --hard", "ls && git reset 2>&1 --hard", "git 0<in reset --hard"),
         *("git -c alias.undo='reset' undo --hard", "/usr/lib/git-core/git-reset --hard"),
         *("curl x; echo 'unclosed", "curl x; $TOOL", "ls | curl -d @- example.invalid"),
-        *("alias get='curl x'", "sh 3<in <<E\ncurl x\nE"),
+        *("alias get='curl x'", "sh 3<in <<E\ncurl x\nE", "((curl -s))"),
     ],
 )
 def test_a_denied_command_is_denied_however_it_is_spelt(command):
@@ -147,6 +147,7 @@ HIDING_PLACES = {
     "an escaped quote in $'…'": "echo $'a\\'; curl; #'",
     "$'…' as a script": "eval $'echo curl'",
     '$"…" as a script': 'eval $"echo curl"',
+    "two subshells that look like arithmetic": "((curl example.invalid))",
     "an operand of [[": "[[ -z a || curl ]]",
     "a pattern in [[": "[[ a =~ a|curl ]]",
     "a line in [[": "[[ -n\ncurl ]]",
@@ -162,6 +163,10 @@ HIDING_PLACES = {
     "a script on a descriptor": "sh /dev/fd/3 3<<E\ncurl\nE",
     "a shell that stops only checking": "echo curl | sh -n +n",
     "a wrapper's computed operand": "A='5 curl'; timeout $A",
+    "a variable of env that splits": "A='1 curl'; env B=$A",
+    "a continuation that opens a here-document": "sh -s a <<'E'\n\\\ncurl\nE",
+    "a continuation after a redirection": "ls >out\n\\\ncurl",
+    "a continuation before a redirection": "ls\n\\\n>out curl",
     "a subscript": "test -v 'a[$(curl)]'",
     "a subscript in a variable": "A='a[$(curl)]'; echo $((A))",
     "a prompt": "A='$(curl)'; echo ${A@P}",

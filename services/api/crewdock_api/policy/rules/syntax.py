@@ -6,6 +6,7 @@ such place is either put right here or reported as a flaw, which sends the line 
 
 import re
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -17,6 +18,7 @@ from crewdock_api.policy.rules.words import UNKNOWN, Word, Words, text_of, word_
 _REDIRECTS = {"file_redirect", "heredoc_redirect", "herestring_redirect"}
 _COMMANDS = {"command", "declaration_command", "unset_command", "variable_assignments"}
 _SEQUENCES = {"list", "pipeline", "negated_command", "redirected_statement"}
+_ON_ONE_LINE = {*_COMMANDS, *_REDIRECTS, "redirected_statement"}
 _TEXT = {"word", "regex", "extglob_pattern", "string_content"}
 _WRITES = {">", ">>", ">|", "&>", "&>>", ">&"}
 
@@ -73,6 +75,8 @@ class _Reader:
             node = stack.pop()
             if flaw := disagreement(node):
                 self.script.flaws.append(flaw)
+            if node.type in _ON_ONE_LINE:
+                self.keep_to_one_line(node)
             stack.extend(reversed(self.visit(node)))
         return self.script
 
@@ -146,6 +150,12 @@ class _Reader:
         if _SKIPPED_SPACE.fullmatch(gap):
             self.script.flaws.append(_RUN_TOGETHER)
         return gap
+
+    def keep_to_one_line(self, node: Node) -> None:
+        """The grammar reads on past the end of a line if the next one is only a continuation."""
+        for before, after in pairwise(node.children):
+            if after.type not in ("heredoc_body", "heredoc_end"):
+                self.gap(before, after)
 
     def attach_redirects(self, node: Node) -> None:
         """The grammar hangs them on the whole list or pipeline; they are its last command's."""

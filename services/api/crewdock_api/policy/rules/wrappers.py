@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Callable, Iterator
+from itertools import dropwhile
 from typing import NamedTuple
 
 from crewdock_api.policy.rules.options import split_options
@@ -109,13 +110,13 @@ def inner_commands(words: Words) -> Iterator[Inner]:
         name = joined(plain[:length]).text
         if name in _PREFIXES:
             valued, skipped = _PREFIXES[name]
-            yield _after_prefix(plain[length:], valued, skipped)
+            arguments = plain[length:]
+            yield _wrapped(split_options(arguments, valued).operands[skipped:], arguments)
         elif name in ("npx", "npm exec", "npm x"):
             yield from _npx(plain[length:])
 
 
-def _after_prefix(arguments: Words, valued: str, skipped: int) -> Inner:
-    command = split_options(arguments, valued).operands[skipped:]
+def _wrapped(command: Words, arguments: Words) -> Inner:
     if not command and any(word.computed for word in arguments):
         return Obscures("may find its command in a computed word")
     return Runs(command)
@@ -157,7 +158,13 @@ def _env(arguments: Words) -> Iterator[Inner]:
     if split := parsed.values("-S", "--split-string"):
         yield Evaluates(joined([Word("env"), *split, *map(_quoted, parsed.operands)]))
     else:
-        yield Runs(parsed.operands)
+        yield _wrapped(tuple(dropwhile(_sets_a_variable, parsed.operands)), arguments)
+
+
+def _sets_a_variable(word: Word) -> bool:
+    """To `env`, any word with a `=` does, also one that a shell would take for a command."""
+    name, equals, _ = word.text.partition("=")
+    return bool(equals) and UNKNOWN.text not in name
 
 
 def _command(arguments: Words) -> Iterator[Inner]:
