@@ -2,8 +2,19 @@
 
 import pytest
 
-from tests.support.crew import module
-from tests.support.work import APP, DONE, FILES, at_rest, direct, merge, pull_request, ready, writes
+from tests.support.crew import module, ok
+from tests.support.work import (
+    APP,
+    DONE,
+    FILES,
+    at_rest,
+    direct,
+    merge,
+    progress,
+    pull_request,
+    ready,
+    writes,
+)
 
 REPORT = "<testsuite><testcase name='old'/><testcase name='owed'>{}</testcase></testsuite>"
 
@@ -48,3 +59,23 @@ async def test_a_merge_into_a_base_that_moved_is_gated_as_merged(crew):
 
     sent_back = await second.until("pull_request.status", status="changes_requested")
     assert "Together with what main has gained, it fails" in sent_back["payload"]["detail"]
+
+
+@pytest.mark.slow
+async def test_a_waiver_holds_for_the_rest_of_its_session_and_for_no_other(crew):
+    project = await crew.project(FILES, [APP])
+    breaks = writes({"greet.sh": "echo no\n"})
+    crew.model.answers(lambda asked: DONE)
+    crew.model.script("dev-app", breaks)
+    session = await direct(project)
+    assert await progress(session) == ("stuck", "retry")
+    [task] = await session.items("/tasks")
+    ok(await crew.http.post(f"/tasks/{task['id']}/waive", json={"reason": "As asked."}))
+    request = await pull_request(session)
+
+    crew.model.script("dev-app", writes({"a.txt": "a"}), breaks)
+    ok(await session.post("/continue", text="Add a.txt"))
+
+    await pull_request(session, count=2)
+    assert (await request.get())["evidence"]["verdict"] == "waived"
+    assert await progress(await direct(project)) == ("stuck", "retry")

@@ -4,7 +4,7 @@ from crewdock_contracts.limits import CORRECTIONS
 from tests.support.crew import Resource, ok, refusal
 from tests.support.model import Call
 from tests.support.triggers import TRIGGERS, next_second
-from tests.support.work import at_rest, progress, pull_request, writes
+from tests.support.work import at_rest, does_as_briefed, progress, pull_request, writes
 
 pytestmark = pytest.mark.slow
 
@@ -122,3 +122,13 @@ async def test_turning_the_triggers_on_spends_nothing_on_an_older_pull_request(c
     await watched.polled()
 
     assert len(await session.items("/tasks")) == 1
+
+
+async def test_an_unattended_team_opens_no_pull_request_on_a_forge_unasked(crew, watched):
+    crew.model.answers(does_as_briefed)
+
+    session = await watched.project.session(brief="write a.txt", unattended=True)
+
+    need = (await at_rest(session))["progress"]["need"]
+    assert need["id"] == (await session.pending("open_pr"))["id"]
+    assert await watched.repo.pulls() == []

@@ -82,10 +82,10 @@ class FolderAdapter:
         finally:
             go_on.set()
 
-    async def crash(self, project_id, checkout=None):
-        """Ends a sandbox behind the broker's back."""
-        [sandbox_id] = [i for i in self.all if (i.project_id, i.checkout) == (project_id, checkout)]
-        await self.all[sandbox_id].stop()
+    async def take_away(self, project_id):
+        """Removes a project's container behind the broker's back."""
+        [sandbox_id] = [i for i in self.all if (i.project_id, i.checkout) == (project_id, None)]
+        await self.all[sandbox_id].remove()
         self._deaths.put_nowait(sandbox_id)
 
     @contextlib.asynccontextmanager

@@ -40,6 +40,25 @@ async def test_each_run_starts_from_the_commit_that_is_checked_out(crewdock, fol
         assert await base() == git(folder, "rev-parse", "HEAD")
 
 
+async def test_a_run_takes_its_base_module_and_budget_from_its_flags(
+    crew, crewdock, project, folder
+):
+    await project.put("/architecture", modules=[APP, APP | {"name": "other"}])
+    git(folder, "branch", "release")
+    git(folder, "commit", "--allow-empty", "-m", "Later")
+    flags = ("--base", "release", "--module", "other", "--session-budget", "2.5")
+
+    done = (await crewdock("run", folder, "write a.txt", "--direct", "--json", *flags)).json
+
+    [request] = await project.items("/pull-requests")
+    assert (done["base"], request["base_branch"]) == (
+        git(folder, "rev-parse", "release"),
+        "release",
+    )
+    assert [asked.agent for asked in crew.model.requests] == ["dev-other"]
+    assert (await Session(crew.http, project, done["session"]).get())["budget_usd"] == 2.5
+
+
 async def test_json_is_one_object_however_the_run_ends(crew, crewdock, folder):
     (folder / "greet.sh").write_text("echo hh\n")
     run = ("run", folder, "write a.txt", "--direct", "--json")

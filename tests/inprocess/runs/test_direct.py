@@ -71,6 +71,21 @@ async def test_the_person_is_the_author_and_crewdock_the_co_author(crew, tmp_pat
     assert "Co-authored-by: Crewdock" in shown
 
 
+async def test_the_pull_request_fills_in_the_repositorys_template_and_ticks_no_box(crew):
+    template = "\ufeff## Summary\r\n\r\n## Testing\r\n\r\n## Checklist\r\n- [ ] I read it\r\n"
+    project = await crew.project(FILES | {".github/PULL_REQUEST_TEMPLATE.md": template}, [APP])
+    crew.model.script("dev-app", FIX)
+
+    await at_rest(await direct(project))
+
+    [request] = await project.items("/pull-requests")
+    lead, summary, testing, checklist = request["body"].split("\n## ")
+    assert request["evidence"]["headline"] in lead
+    assert "It is done." in summary
+    assert "tests (app): passed" in testing
+    assert checklist == "Checklist\n- [ ] I read it"
+
+
 @pytest.mark.slow
 async def test_the_repositorys_file_is_confirmed_once_and_an_agents_edit_changes_no_gate(crew):
     project = await crew.project(with_file())

@@ -102,3 +102,12 @@ async def test_a_sandbox_whose_task_ended_while_the_broker_was_down_is_removed(p
 
     await eventually(lambda: not alive(crew, ended), "the sandbox to be removed")
     assert alive(crew, kept) == {task_id}
+
+
+async def test_a_stopped_container_that_is_taken_away_is_recorded_as_failed(crew):
+    session = await ready(crew)
+    await session.do("container_stop")
+
+    await crew.stack.sandboxes.take_away(session.project.id)
+
+    assert "removed" in (await session.project.until_container("failed"))["failure_reason"]

@@ -38,6 +38,7 @@ async def test_a_service_is_waited_for_and_answers_on_localhost_and_by_name(proj
     assert (host["CapDrop"], host["SecurityOpt"]) == (["ALL"], ["no-new-privileges"])
     assert host["CapAdd"] == ["CHOWN", "DAC_OVERRIDE", "FOWNER", "SETGID", "SETUID"]
     assert (host["NanoCpus"], host["PidsLimit"], options["Mounts"]) == (10**9, 512, [])
+    assert host["Memory"] == task.container().attrs["HostConfig"]["Memory"] > 0
     for serial, connected in enumerate((True, False), 1):
         await project.perform(effects.SetNetwork(connected=connected, serial=serial))
         assert await task.output(ASK) == "hello\nhello\n"
