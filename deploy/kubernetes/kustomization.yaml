@@ -1,4 +1,4 @@
-# Use this as the base of an overlay of your own: see docs/deployment.md.
+# Use this as the base of an overlay of your own: see docs/kubernetes.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: crewdock

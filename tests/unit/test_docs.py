@@ -34,6 +34,21 @@ def test_every_link_to_a_file_leads_to_one(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
+def test_every_link_to_a_section_leads_to_one():
+    def anchors(page):
+        headings = re.findall(r"^#+ (.+)", page.read_text().lower(), re.MULTILINE)
+        return [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+
+    lost = [
+        f"{page.name}: {target}#{section}"
+        for page in PAGES
+        for target, section in re.findall(r"\]\(([\w/.]*)#([^)]+)", page.read_text())
+        if section not in anchors(page.parent / target if target else page)
+    ]
+
+    assert lost == []
+
+
 def test_each_number_given_as_a_default_is_the_default():
     rows = re.compile(r"^\| `CREWDOCK_(\w+)` \| ([\d.]+) \|", re.MULTILINE)
     stated = {
