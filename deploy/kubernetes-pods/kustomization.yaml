@@ -11,7 +11,7 @@ resources:
   - role.yaml
 
 images:
-  - {name: crewdock, newTag: 0.1.0}
+  - {name: crewdock, newTag: 0.2.0}
 
 configMapGenerator:
   - name: broker

@@ -18,7 +18,7 @@ labels:
     includeTemplates: true
 
 images:
-  - {name: crewdock, newTag: 0.1.0}
+  - {name: crewdock, newTag: 0.2.0}
 
 configMapGenerator:
   - name: settings

@@ -2,6 +2,8 @@
 
 import os
 import sys
+from importlib.metadata import version
+from typing import Annotated
 
 import typer
 
@@ -62,6 +64,21 @@ for command in (
 ):
     app.command()(command)
 app.command(hidden=True)(services.keep)
+
+
+def _say_version(asked: bool) -> None:
+    if asked:
+        say(f"crewdock {version('crewdock')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_say_version, help="Print the release and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -2,6 +2,7 @@
 
 import json
 import socket
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -36,6 +37,12 @@ def test_help_and_explain_import_no_framework_http_client_or_model_sdk(crewdock,
     assert ran.returncode == 0
     assert "typer" in imported
     assert not imported & HEAVY
+
+
+def test_the_version_is_the_projects(crewdock):
+    project = tomllib.loads((EXAMPLES.parent / "pyproject.toml").read_text())["project"]
+
+    assert crewdock("--version").stdout == f"crewdock {project['version']}\n"
 
 
 def test_a_bad_setting_is_named_and_its_value_is_not_repeated(crewdock):
