@@ -55,6 +55,15 @@ class Task:
         return found
 
 
+def gates_of(project):
+    """One of them may be standing by for the next gate."""
+    return [each for each in project.containers() if ".gate-" in each.name]
+
+
+def of_tasks(containers):
+    return [each for each in containers if ".gate-" not in each.name]
+
+
 def gate(project, line, **fields):
     suite = Suite(module="app", test_command=line, environment=environment(**fields))
     return effects.Gate(commit=project.head, base=None, suites=[suite], infra=False)

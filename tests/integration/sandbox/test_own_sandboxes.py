@@ -1,11 +1,12 @@
 import asyncio
+import re
 
 import pytest
 
 from crewdock_contracts import effects, queries, subjects
 from crewdock_contracts.actions import WriteFile
 from crewdock_contracts.architecture import Resources
-from tests.integration.sandbox.tasks import Task, gate, gated, with_repository
+from tests.integration.sandbox.tasks import Task, gate, gated, gates_of, of_tasks, with_repository
 from tests.support import images
 from tests.support.waiting import eventually
 
@@ -39,16 +40,17 @@ async def test_a_task_sees_only_its_own_checkout_and_nothing_of_it_reaches_a_gat
     assert await two.output(find) == "two\n/home/crewdock/cache/pip/x\nport free\n"
     for _ in range(2):
         check = await gated(project, f"{find}; touch /tmp/x $HOME/x")
-        assert check["output"] == "gate-1\nport free\n"
+        assert re.fullmatch(r"gate-\d\nport free\n", check["output"])
     commit = effects.Commit(checkout="one", branch="crewdock/task/one", message="m", author="a")
     assert (await project.perform(commit))["commit"] != project.head
-    assert len(project.containers()) == 2
+    assert len(of_tasks(project.containers())) == 2
 
     await one.end()
     await project.ask(subjects.DISCARD, queries.Discard(site=project.site, checkout="two"))
 
+    folders = project.files / "sandboxes"
+    await eventually(lambda: [path.name for path in folders.iterdir()] == ["one"], "the gates' end")
     assert project.containers() == []
-    assert [path.name for path in (project.files / "sandboxes").iterdir()] == ["one"]
     again = await one.output("cat new")
     assert again.startswith("[This sandbox had ended")
     assert again.endswith("work\n")
@@ -203,3 +205,42 @@ async def test_a_gate_whose_sandbox_is_taken_away_runs_again_and_blames_no_test(
 
     checks = (await project.outcome(gating)).result["checks"]
     assert [check["status"] for check in checks] == ["passed"]
+
+
+async def standing_by(project):
+    def started():
+        notes = project.files.glob("sandboxes/gate-*/environment.json")
+        return any(notes) and gates_of(project)
+
+    [standby] = await eventually(started, "a gate's sandbox to start")
+    return standby
+
+
+async def test_a_gate_gets_the_sandbox_that_was_started_while_the_agent_worked(project):
+    task = await Task.of(project)
+    await task.output("true")
+    (await standing_by(project)).exec_run("touch /tmp/this-one")
+
+    assert (await gated(project, "test -e /tmp/this-one && ls"))["output"] == "main.sh\n"
+
+    await eventually(lambda: not gates_of(project), "the used one to go")
+    await task.output("true")
+    await asyncio.to_thread((await standing_by(project)).kill)
+    assert (await gated(project, "echo fresh"))["output"] == "fresh\n"
+
+    await task.output("true")
+    await task.end()
+    await eventually(lambda: not project.containers(), "none to outlast the last task")
+
+
+async def test_a_sandbox_that_only_stands_by_gives_way(own_broker, tmp_path):
+    project = await with_repository(await own_broker(CREWDOCK_MAX_SANDBOXES="4"), tmp_path)
+    tasks = [await Task.of(project, name) for name in "abc"]
+    await tasks[0].output("true")
+    await standing_by(project)
+    for task in tasks[1:]:
+        await task.output("true")
+
+    assert (await gated(project, "echo $KIND", env={"KIND": "other"}))["output"] == "other\n"
+
+    await eventually(lambda: not gates_of(project), "the gates' sandboxes to go")

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from crewdock_contracts import effects, subjects
-from tests.integration.sandbox.tasks import Task, gate, with_repository
+from tests.integration.sandbox.tasks import Task, gate, of_tasks, with_repository
 from tests.support import images
 
 WEB = {
@@ -58,7 +58,7 @@ async def test_a_service_that_dies_is_named_with_its_log_and_started_afresh(proj
     await asyncio.to_thread(task.container().remove, force=True)
 
     assert (await task.output(ASK)).endswith("are gone.]\nhello\nhello\n")
-    assert len(project.containers()) == 2
+    assert len(of_tasks(project.containers())) == 2
 
 
 @pytest.mark.parametrize(

@@ -158,7 +158,7 @@ class _Snapshot:
             return None
 
     def _file_entry(self, path: str, fd: int) -> Entry:
-        with os.fdopen(fd, "rb", io.DEFAULT_BUFFER_SIZE) as file:
+        with io.BufferedReader(io.FileIO(fd)) as file:
             status, tracked = os.fstat(fd), self._tracked.get(path)
             mode = PROGRAM if status.st_mode & stat.S_IXUSR else FILE
             if tracked and (pointer := self._pointers.get(path)) and pointer.size == status.st_size:

@@ -30,7 +30,7 @@ _BROKEN_OFF = re.compile(
 )
 
 
-def _was_broken_off(error: Exception) -> bool:
+def _was_broken_off(error: BaseException) -> bool:
     return isinstance(error, GitFailed) and bool(_BROKEN_OFF.search(str(error)))
 
 

@@ -57,6 +57,8 @@ class _Entry:
     last_used: float = field(default_factory=time.monotonic)
     starts: set[asyncio.Task[str]] = field(default_factory=set)
     chores: set[asyncio.Task[None]] = field(default_factory=set)
+    failures: dict[str, EffectFailed] = field(default_factory=dict)
+    """By fingerprint. Who has waited for a start that failed is not made to wait for another."""
     standby: _Standby | None = None
     """A gate's that has run no command yet. It gives way to any sandbox that waits."""
 
@@ -110,7 +112,7 @@ class Pool:
         return task
 
     def start_ahead(self, own: OwnFolders, environment: Environment) -> bool:
-        """Only with room to spare. If it fails, the first command tries again and says why."""
+        """Only with room to spare. If it fails, the first command says why."""
 
         async def start() -> str:
             with contextlib.suppress(EffectFailed, Refusal, OSError, Stopped):
@@ -200,15 +202,20 @@ class Pool:
     async def _start(
         self, entry: _Entry, own: OwnFolders, environment: Environment, wanted: Spec, caller: Caller
     ) -> str:
+        entry.failures.pop(wanted.fingerprint, None)
         for image in {wanted.image, *(service.image for service in wanted.services)}:
             await self._adapter.pull(image, caller.pulling)
         async with entry.changing:
             if entry.ready_as == wanted.fingerprint:
                 return ""
+            if earlier := entry.failures.get(wanted.fingerprint):
+                raise earlier
             try:
                 await self._wait_for_place(own.id, caller)
                 note = await self._bring_up(own, environment, wanted, caller)
-            except BaseException:
+            except BaseException as failure:
+                if isinstance(failure, EffectFailed):
+                    entry.failures[wanted.fingerprint] = failure
                 # What cannot be removed now is found by the next sweep.
                 with contextlib.suppress(EffectFailed):
                     await self._remove(own.id, entry)
@@ -228,6 +235,8 @@ class Pool:
         async with self._reaches.replacing(own.id):
             if earlier and earlier.fingerprint not in (None, wanted.fingerprint):
                 await sandbox.remove()
+            if earlier is None:
+                self._reaches.keep_closed(own.id)
         await sandbox.start(wanted, caller.waiting)
         own.remember(environment)
         if earlier and (earlier.state, earlier.fingerprint) != ("running", wanted.fingerprint):

@@ -30,6 +30,7 @@ class Reaches:
     def __init__(self, adapter: Adapter, journal: Journal) -> None:
         self._adapter, self._journal = adapter, journal
         self._asked: dict[SandboxId, Reach] = {}
+        self._unused = set[SandboxId]()
         self._locks = WeakValueDictionary[SandboxId, asyncio.Lock]()
 
     async def decide(self, project: ProjectRef, decision: SetNetwork) -> None:
@@ -53,6 +54,7 @@ class Reaches:
     async def before_command(self, sandbox: SandboxId, environment: Environment | None) -> None:
         """Costs nothing while the sandbox asks for what it asked for last time."""
         async with self._lock(sandbox):
+            self._unused.discard(sandbox)
             decision = self._journal.networks.get(sandbox.project_id)
             if environment:
                 asked = asked_by(environment)
@@ -73,9 +75,16 @@ class Reaches:
 
     def forget(self, sandbox: SandboxId) -> None:
         self._asked.pop(sandbox, None)
+        self._unused.discard(sandbox)
+
+    def keep_closed(self, new: SandboxId) -> None:
+        """Until its first command, so that no decision meets it half started."""
+        self._unused.add(new)
 
     async def _follow(self, sandbox: SandboxId, decision: SetNetwork) -> None:
         async with self._lock(sandbox):
+            if sandbox in self._unused:
+                return
             asked = self._asked.pop(sandbox, None)
             listing = bool(asked and asked.list_refused_hosts)
             granted = Reach(decision.connected, frozenset(decision.allowed_hosts), listing)
