@@ -8,6 +8,7 @@ from pydantic_core import from_json, to_json
 from sqlalchemy import Connection, Dialect, Engine, event, make_url
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
+from crewdock_runtime import sqlite_driver
 from crewdock_runtime.postgres_urls import for_asyncpg
 from crewdock_runtime.text import mask
 
@@ -15,7 +16,7 @@ QUEUE_SECONDS = 10
 """By then a sender has asked again, and serving both copies would only lengthen the queue."""
 
 _DRIVERS = {
-    "sqlite": "sqlite+aiosqlite",
+    "sqlite": sqlite_driver.DRIVER,
     "postgres": "postgresql+asyncpg",
     "postgresql": "postgresql+asyncpg",
 }
