@@ -8,6 +8,8 @@ from crewdock_contracts.turns import MessagesTaken, TakeMessages
 
 async def take_messages(api: Api, request: TakeMessages) -> MessagesTaken:
     """Only a question changes the task, so only that takes the project's lock."""
+    if not request.question and (step := await writes.try_as_step(api, request, unless_told=True)):
+        return MessagesTaken(budget_left_usd=step.budget_left_usd, taken=False)
     opened = leases.project_of(api, request.lease) if request.question else api.transaction()
     async with opened as tx:
         turn, left_usd = await leases.lock(tx, request.lease)

@@ -160,8 +160,10 @@ async def look_around(api: Api, request: turns.LookAround) -> queries.Text:
 
 
 async def validate_file(api: Api, request: turns.ValidateFile) -> queries.Checks:
-    async with api.project((await _turn(api, request.lease)).project_id) as tx:
-        await brokers.require(tx, api.presences)
-    return await brokers.ask(
-        api, tx.project, subjects.VALIDATE, queries.Validate(file=request.file)
-    )
+    async with api.read() as reader:
+        _, project = await leases.held_in(reader, request.lease)
+    if project.broker_id is None or brokers.absence(api.presences, project):
+        async with api.project(project.id) as tx:
+            await brokers.require(tx, api.presences)
+        project = tx.project
+    return await brokers.ask(api, project, subjects.VALIDATE, queries.Validate(file=request.file))

@@ -5,7 +5,6 @@ from typing import Any
 
 import sqlalchemy as sa
 from pydantic_core import to_json
-from sqlalchemy.ext.asyncio import AsyncConnection
 
 from crewdock_api.record.columns import now
 from crewdock_api.record.tables import EventRow, LogRow, Table
@@ -56,17 +55,17 @@ _RESERVE_SEQS = (
 )
 
 
-async def append(connection: AsyncConnection, session_id: str, entries: Entries) -> int:
+def append(connection: sa.Connection, session_id: str, entries: Entries) -> int:
     """Returns the last number. The log stays locked until the commit."""
     if connection.dialect.name == "postgresql":
         values = {"session": session_id, **arrays_of(entries)}
-        return int((await connection.execute(_APPEND, values)).scalar_one())
+        return int(connection.execute(_APPEND, values).scalar_one())
     reserve = {"session": session_id, "count": len(entries)}
-    last = int((await connection.execute(_RESERVE_SEQS, reserve)).scalar_one())
+    last = int(connection.execute(_RESERVE_SEQS, reserve).scalar_one())
     at = now()
     rows = [
         {**vars(entry), "session_id": session_id, "at": at, "seq": seq, "turn_id": turn_id}
         for seq, (entry, turn_id) in enumerate(entries, last - len(entries) + 1)
     ]
-    await connection.execute(_INSERT_EVENTS, rows)
+    connection.execute(_INSERT_EVENTS, rows)
     return last

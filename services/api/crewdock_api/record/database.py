@@ -4,9 +4,9 @@ import asyncio
 import contextlib
 import sqlite3
 import time
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import asyncpg  # type: ignore[import-untyped]
 import sqlalchemy as sa
@@ -16,6 +16,8 @@ from sqlalchemy.ext.asyncio import AsyncSession
 from crewdock_contracts.errors import Unavailable
 from crewdock_runtime import room
 from crewdock_runtime.database import QUEUE_SECONDS, open_database
+
+T = TypeVar("T")
 
 _BEGIN_IMMEDIATE = sa.text("BEGIN IMMEDIATE")
 _DISK_FULL = "53100"
@@ -52,6 +54,18 @@ class Database:
         with self._trouble_is_unavailability():
             async with self._in_line(), self._autocommitting.connect() as connection:
                 return (await connection.execute(statement, values)).all()
+
+    async def run_on_sqlite(self, work: Callable[[sa.Connection], T]) -> T:
+        """A transaction without the ORM."""
+
+        def transact(connection: sa.Connection) -> T:
+            with connection.begin():
+                connection.execute(_BEGIN_IMMEDIATE)
+                return work(connection)
+
+        with self._trouble_is_unavailability():
+            async with self._in_line(), self.engine.connect() as connection:
+                return await connection.run_sync(transact)
 
     @contextlib.asynccontextmanager
     async def writing(self) -> AsyncIterator[AsyncSession]:

@@ -32,7 +32,7 @@ def _adding(insert: Any) -> Any:
     return insert.on_conflict_do_update(index_elements=_spend.primary_key, set_=added)
 
 
-_ADD = {"sqlite": _adding(sqlite.insert(_spend)), "postgresql": _adding(postgresql.insert(_spend))}
+ADD = {"sqlite": _adding(sqlite.insert(_spend)), "postgresql": _adding(postgresql.insert(_spend))}
 
 
 def least(*left: float | None) -> float | None:
@@ -56,5 +56,5 @@ async def count(tx: Tx, turn: TurnRow, entries: Sequence[Entry]) -> float:
     for entry in entries:
         if entry.type == ModelReplied.TYPE:
             row = {**where, "thread": entry.thread, "agent": entry.actor.id, **sums_of([entry])}
-            await tx.sql.execute(_ADD[tx.sql.get_bind().dialect.name], row)
+            await tx.sql.execute(ADD[tx.sql.get_bind().dialect.name], row)
     return sums_of(entries)["cost_usd"]

@@ -1,25 +1,40 @@
-"""An engine's step as one Postgres statement, in place of a transaction of six round trips.
+"""An engine's step without the ORM: one statement on Postgres, in place of six round trips.
 
 It is the most frequent write by far, and the only use case that is written in SQL.
 """
 
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import sqlalchemy as sa
 
-from crewdock_api.record.appending import appending, arrays_of
+from crewdock_api.record import spending
+from crewdock_api.record.appending import Entries, append, appending, arrays_of
 from crewdock_api.record.database import Database
 from crewdock_api.record.spending import SUMS, sums_of
+from crewdock_api.record.tables import ProjectRow, SessionRow
 from crewdock_contracts.turns import Write
 
+_ADVANCE = """
+    UPDATE turns SET writes = :number, deaths = CASE WHEN :progress THEN 0 ELSE deaths END
+    WHERE id = :turn AND fence = :fence AND state = 'running' AND writes < :number
+        AND agent = :agent AND thread = :thread
+        AND NOT (:unless_told AND EXISTS (
+            SELECT 1 FROM inputs
+            WHERE inputs.session_id = turns.session_id AND inputs.task_id = turns.task_id
+        ))
+    RETURNING project_id, session_id, agent, thread
+"""
+_ADVANCE_ALONE = sa.text(_ADVANCE)
+_BUDGETS = (
+    sa.select(spending.PROJECT_LEFT, spending.SESSION_LEFT)
+    .join_from(ProjectRow, SessionRow)
+    .where(SessionRow.id == sa.bindparam("session"))
+)
 _STORE_STEP = sa.text(
     f"""
-    WITH turn AS (
-        UPDATE turns SET writes = :number, deaths = CASE WHEN :progress THEN 0 ELSE deaths END
-        WHERE id = :turn AND fence = :fence AND state = 'running' AND writes < :number
-            AND agent = :agent AND thread = :thread
-        RETURNING id, project_id, session_id, agent, thread
-    ), {appending("(SELECT session_id FROM turn)")},
+    WITH turn AS ({_ADVANCE}), {appending("(SELECT session_id FROM turn)")},
     spent AS (
         INSERT INTO spend (session_id, thread, project_id, agent, {", ".join(SUMS)})
         SELECT session_id, thread, project_id, agent, :{", :".join(SUMS)}
@@ -49,18 +64,41 @@ class Stored:
 
 
 async def store_step(
-    database: Database, write: Write, agent: str, thread: str | None, *, is_progress: bool
+    database: Database,
+    write: Write,
+    agent: str,
+    thread: str | None,
+    *,
+    is_progress: bool,
+    unless_told: bool,
 ) -> Stored | None:
-    """Stores nothing unless the write is new, and the lease is that agent's in that thread."""
+    """Stores nothing unless the write is new, and the lease is that agent's in that thread.
+
+    With `unless_told`, nor does it while something waits for the turn's task.
+    """
+    entries, sums = [(each, write.lease.turn_id) for each in write.entries], sums_of(write.entries)
     values = {
         "turn": write.lease.turn_id,
         "fence": write.lease.fence,
         "number": write.number,
         "progress": is_progress,
+        "unless_told": unless_told,
         "agent": agent,
         "thread": thread,
-        **arrays_of([(entry, write.lease.turn_id) for entry in write.entries]),
-        **sums_of(write.entries),
     }
-    rows = await database.run(_STORE_STEP, values)
+    if database.is_sqlite:
+        return await database.run_on_sqlite(partial(_one_by_one, values, entries, sums))
+    rows = await database.run(_STORE_STEP, {**values, **arrays_of(entries), **sums})
     return Stored(*rows[0]) if rows else None
+
+
+def _one_by_one(
+    values: dict[str, Any], entries: Entries, sums: dict[str, float], connection: sa.Connection
+) -> Stored | None:
+    if (turn := connection.execute(_ADVANCE_ALONE, values).one_or_none()) is None:
+        return None
+    last_seq = append(connection, turn.session_id, entries)
+    if sums["calls"]:
+        connection.execute(spending.ADD["sqlite"], {**turn._asdict(), **sums})
+    left = connection.execute(_BUDGETS, {"session": turn.session_id}).one()
+    return Stored(turn.session_id, last_seq, spending.least(*left))

@@ -8,7 +8,8 @@ import sqlalchemy as sa
 from pydantic import BaseModel
 from sqlalchemy.ext.asyncio import AsyncSession
 
-from crewdock_api.record import appending, long_texts
+from crewdock_api.record import long_texts
+from crewdock_api.record.appending import append
 from crewdock_api.record.columns import new_id, now
 from crewdock_api.record.tables import ArtifactRow, ProjectRow, Table
 from crewdock_contracts.base import SERVER, Actor, Empty
@@ -122,7 +123,7 @@ class Tx(Reader):
             await connection.execute(outbox.insert(), self.outgoing)
         for session_id, entries in sorted(self.entries.items()):
             stored = [(await self._slim(session_id, entry), turn) for entry, turn in entries]
-            self.last_seq[session_id] = await appending.append(connection, session_id, stored)
+            self.last_seq[session_id] = await connection.run_sync(append, session_id, stored)
         await self.sql.commit()
 
     async def _slim(self, session_id: str, entry: Entry) -> Entry:

@@ -38,7 +38,7 @@ _A_TURNS_OWN = _PROGRESS | {
 
 
 async def append(api: Api, write: Write) -> Written:
-    if not api.database.is_sqlite and (written := await _store_step(api, write)):
+    if written := await try_as_step(api, write):
         return written
     async with api.transaction() as tx:
         _, budget_left = await store(tx, api.flow, write)
@@ -58,8 +58,8 @@ async def store(tx: Tx, flow: Flow, write: Write) -> tuple[TurnRow, float | None
     return turn, None if budget_left is None else budget_left - spent_usd
 
 
-async def _store_step(api: Api, write: Write) -> Written | None:
-    """The commonest write, one agent's in its own thread, as one statement on Postgres."""
+async def try_as_step(api: Api, write: Write, *, unless_told: bool = False) -> Written | None:
+    """A short cut for the commonest write: one agent's, in its own thread. None stores nothing."""
     entries = write.entries
     sources = {(entry.actor.id, entry.thread) for entry in entries if entry.actor != SERVER}
     if len(sources) != 1 or len({entry.thread for entry in entries}) != 1:
@@ -68,8 +68,9 @@ async def _store_step(api: Api, write: Write) -> Written | None:
         return None
     [(agent, thread)] = sources
     _check(api.flow, write, agent, thread)
+    is_progress = _is_progress(entries)
     stored = await steps.store_step(
-        api.database, write, agent, thread, is_progress=_is_progress(entries)
+        api.database, write, agent, thread, is_progress=is_progress, unless_told=unless_told
     )
     if stored is None:
         return None
