@@ -22,6 +22,10 @@ _ABOUT_THE_BUS = (
     "(one replica answers), `at_least_once`, `at_most_once` or `broadcast` (a hint to every "
     "replica). A refusal is a `Problem`, marked by the header `Crewdock-Problem`."
 )
+_WHICH = {
+    "broker": "The broker that has the project.",
+    "engine": "The first 16 hex digits of the SHA-256 of the engine's name.",
+}
 
 
 def documents() -> dict[str, str]:
@@ -57,8 +61,8 @@ def _channels(contract: Contract[Any, Any], generated: Json) -> Json:
     name, reply = contract.name, f"{contract.name}.reply"
     channel = {key: generated["channels"][name][key] for key in ("address", "description")}
     channel["messages"] = {"message": message(name)}
-    if "{broker}" in channel["address"]:
-        channel["parameters"] = {"broker": {"description": "The broker that has the project."}}
+    if f"{{{contract.receiver}}}" in channel["address"]:
+        channel["parameters"] = {contract.receiver: {"description": _WHICH[contract.receiver]}}
     if contract.delivery != "request":
         return {name: channel}
     # A null address is one that is known only at run time: the sender's inbox.

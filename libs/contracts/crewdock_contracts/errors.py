@@ -65,3 +65,7 @@ class Unavailable(Refusal):
 
     def __init__(self, detail: str) -> None:
         super().__init__("unavailable", detail)
+
+
+class NobodyListens(Unavailable):
+    """The bus itself says so: the receiver is not slow or paused, but gone."""

@@ -32,13 +32,15 @@ class Contract(Generic[In, Out]):
     summary: str
     delivery: Delivery = "request"
     timeout_s: float = 10
+    to_one: bool = False
+    """For one replica of the receiver, by name, as every contract of a broker is."""
 
     def __post_init__(self) -> None:
         CONTRACTS[self.name] = self
 
     def subject(self, broker: str = "*") -> str:
         """Brokers are addressed one by one, because a project stays with its files."""
-        prefix = f"broker.{broker}." if self.receiver == BROKER else ""
+        prefix = f"{self.receiver}.{broker}." if self.to_one or self.receiver == BROKER else ""
         return f"crewdock.{prefix}{self.name}"
 
 
@@ -120,6 +122,19 @@ OFFER_DEV_LEAD = _of_api(
 )
 WAKE_DEV_AGENTS = _of_api(
     "dev.wake", turns.CheckProject, turns.Checked, "Start the tasks that waited for a container."
+)
+
+# The api asks an engine
+
+CHECK_ENGINE = Contract(
+    "check",
+    Empty,
+    Empty,
+    (API,),
+    ENGINE,
+    "Whether an engine that has fallen silent is still connected.",
+    timeout_s=0.5,
+    to_one=True,
 )
 
 # The api asks a broker

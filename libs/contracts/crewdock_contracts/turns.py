@@ -5,6 +5,7 @@ that is stopped, dies or loses its lease has nothing to tidy up.
 """
 
 from datetime import datetime
+from hashlib import sha256
 from typing import Any, Literal
 
 from crewdock_contracts.actions import InfraFile
@@ -17,6 +18,11 @@ from crewdock_contracts.policy import ActionType
 from crewdock_contracts.queries import Diff, FileQuery
 
 HEARTBEAT_SECONDS = 2
+
+
+def address_of(engine: str) -> str:
+    """Its name in a subject, which cannot hold all that a host's name can."""
+    return sha256(engine.encode()).hexdigest()[:16]
 
 
 class TurnRef(Message):

@@ -11,7 +11,7 @@ from nats.aio.client import Client
 from nats.aio.msg import Msg
 
 from crewdock_contracts.base import Empty, Message
-from crewdock_contracts.errors import Problem, Unavailable
+from crewdock_contracts.errors import NobodyListens, Problem, Unavailable
 from crewdock_contracts.subjects import API, WRITE, Contract, In, Out, Service
 from crewdock_runtime import carriers
 from crewdock_runtime.link import Handler, Link, encode, handle, refusal_of
@@ -120,7 +120,9 @@ class Bus(Link):
             # The api answers for a runner.
             answer = await self._parts.unpack(reply, [contract.receiver, API])
         except (nats.errors.Error, OSError) as error:
-            raise Unavailable(f"The {contract.receiver} did not answer ({error}).") from error
+            is_gone = isinstance(error, nats.errors.NoRespondersError)
+            failure = NobodyListens if is_gone else Unavailable
+            raise failure(f"The {contract.receiver} did not answer ({error}).") from error
         if reply.headers and _PROBLEM in reply.headers:
             raise refusal_of(Problem.model_validate_json(answer))
         return contract.reply.model_validate_json(answer)

@@ -25,7 +25,7 @@ class Carrier(Protocol):
 def declare_publisher(broker: NatsBroker, contract: Contract[Any, Any]) -> Any:
     """Services send through it, and the AsyncAPI document is generated from it."""
     return broker.publisher(
-        contract.subject("{broker}"),
+        contract.subject(f"{{{contract.receiver}}}"),
         title=contract.name,
         description=contract.summary,
         schema=contract.message,

@@ -36,6 +36,11 @@ class Presences:
     def silent_s(self, instance: str) -> float:
         return time.monotonic() - self._seen.get(instance, (None, self._started))[1]
 
+    def fallen_silent(self, service: str, for_s: float) -> list[str]:
+        """Those that were heard lately, have not said that they leave, and are heard no more."""
+        known = [name for name, (said, _) in self._seen.items() if said.service == service]
+        return [name for name in known if for_s < self.silent_s(name) < REMEMBERED_SECONDS]
+
     def connection_of(self, instance: str) -> str | None:
         """None unless it has been heard lately."""
         if instance not in self._seen or self.silent_s(instance) > REMEMBERED_SECONDS:

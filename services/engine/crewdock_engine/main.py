@@ -3,8 +3,10 @@
 import contextlib
 from collections.abc import AsyncIterator
 
+from crewdock_contracts.base import Empty
 from crewdock_contracts.queries import Presence
-from crewdock_contracts.subjects import ENGINE, LEASE_REVOKED, TURN_READY
+from crewdock_contracts.subjects import CHECK_ENGINE, ENGINE, LEASE_REVOKED, TURN_READY
+from crewdock_contracts.turns import address_of
 from crewdock_engine.models.client import Models
 from crewdock_engine.notices import consume_notices, sweep
 from crewdock_engine.settings import EngineSettings
@@ -22,6 +24,7 @@ async def working(settings: EngineSettings, bus: Bus, team: Team = TEAM) -> Asyn
     engine, tasks = Engine(instance_name(), settings, bus, Models(settings), team.flow), Tasks()
     worker = Worker(engine, team)
 
+    await bus.subscribe(CHECK_ENGINE, _answer, broker=address_of(engine.instance))
     await bus.serve(LEASE_REVOKED, worker.drop)
     await bus.serve(TURN_READY, worker.claim)
     await consume_notices(bus)
@@ -37,6 +40,10 @@ async def working(settings: EngineSettings, bus: Bus, team: Team = TEAM) -> Asyn
         await worker.hand_over()
         await tasks.close()
         await engine.models.aclose()
+
+
+async def _answer(check: Empty) -> Empty:
+    return check
 
 
 async def _describe(engine: Engine) -> Presence:

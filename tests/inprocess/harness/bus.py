@@ -7,7 +7,7 @@ import itertools
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from crewdock_contracts.errors import Problem, Unavailable
+from crewdock_contracts.errors import NobodyListens, Problem, Unavailable
 from crewdock_contracts.subjects import Contract
 from crewdock_runtime.link import Handler, Link, encode, handle, refusal_of
 from crewdock_runtime.tasks import Tasks
@@ -92,7 +92,9 @@ class MemoryBus(Link):
     async def ask(self, contract, message, broker="*"):
         if not self.connected:
             raise Unavailable("The connection to NATS is down.")
-        answer = await answer_of(self._send(contract, message, broker), contract.timeout_s)
+        if not (handling := self._send(contract, message, broker)):
+            raise NobodyListens(f"The {contract.receiver} did not answer.")
+        answer = await answer_of(handling, contract.timeout_s)
         if answer is None or not self.connected:
             raise Unavailable(f"The {contract.receiver} did not answer.")
         if isinstance(answer, Problem):

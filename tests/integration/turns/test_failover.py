@@ -4,6 +4,11 @@ import asyncio
 
 import pytest
 
+from crewdock_contracts.base import Empty
+from crewdock_contracts.errors import NobodyListens, Unavailable
+from crewdock_contracts.subjects import API, CHECK_ENGINE
+from crewdock_contracts.turns import address_of
+from crewdock_runtime.bus import Bus
 from tests.support.crew import Crew, ok
 from tests.support.model import Reply
 from tests.support.stack import Stack
@@ -102,6 +107,30 @@ async def test_an_engine_that_shuts_down_hands_its_turn_over_without_an_error(ba
     assert after.body == before.body
     assert await session.events("agent.error") == []
     assert leaving.popen.returncode == 0
+
+
+async def test_nats_tells_an_engine_that_is_paused_from_one_that_is_dead(bare_stack, engines):
+    async def listed():
+        services = ok(await bare_stack.http.get("/status"))["services"]
+        names = [each["instance"] for each in services if each["service"] == "engine"]
+        return names if len(names) == len(engines) else None
+
+    async def answers():
+        asked = (bus.ask(CHECK_ENGINE, Empty(), address_of(name)) for name in names)
+        return {type(each) for each in await asyncio.gather(*asked, return_exceptions=True)}
+
+    async def one_is_gone():
+        return NobodyListens in await answers()
+
+    names = await eventually(listed, "only the live engines to be listed")
+    async with Bus(bare_stack.nats_url(API), API) as bus:
+        engines[0].pause()
+        while_paused = await answers()
+        await engines[0].kill()
+        await eventually(one_is_gone, "NATS to know")
+
+    assert Unavailable in while_paused
+    assert NobodyListens not in while_paused
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,6 @@
 """Finds turns whose engine has died, or that no engine has heard of."""
 
+import asyncio
 import contextlib
 import time
 
@@ -10,10 +11,12 @@ from crewdock_api.record.columns import now
 from crewdock_api.record.tables import TurnRow
 from crewdock_api.record.transaction import Tx
 from crewdock_api.turns import lifecycle, stopping
-from crewdock_contracts.errors import Refusal
+from crewdock_contracts.base import Empty
+from crewdock_contracts.errors import NobodyListens, Refusal
 from crewdock_contracts.events import AgentError
 from crewdock_contracts.limits import ENGINE_DEATHS
-from crewdock_contracts.turns import HEARTBEAT_SECONDS
+from crewdock_contracts.subjects import CHECK_ENGINE, ENGINE
+from crewdock_contracts.turns import HEARTBEAT_SECONDS, address_of
 
 INTERVAL_SECONDS = 1
 
@@ -35,9 +38,11 @@ class Recovery:
         self._last_look = self._able_since = time.monotonic()
 
     async def look(self) -> None:
-        overdue = sa.select(TurnRow).where(TurnRow.deadline < now(), TurnRow.state != "suspended")
+        gone = await _gone_engines(self._api)
+        is_overdue = (TurnRow.deadline < now()) & (TurnRow.state != "suspended")
+        is_orphaned = (TurnRow.state == "running") & TurnRow.engine.in_(gone)
         async with self._api.read() as reader:
-            turns = await reader.all(overdue)
+            turns = await reader.all(sa.select(TurnRow).where(is_overdue | is_orphaned))
         if not self._could_have_heard():
             return
         has_engine = bool(self._api.presences.present("engine"))
@@ -45,7 +50,7 @@ class Recovery:
             if has_engine or turn.state != "pending":
                 with contextlib.suppress(Refusal):
                     async with self._api.project(turn.project_id) as tx:
-                        await _look_after(self._api, tx, turn.id)
+                        await _look_after(self._api, tx, turn.id, gone)
 
     def _could_have_heard(self) -> bool:
         """While this api, the bus or the database was away, no engine could renew a lease."""
@@ -59,10 +64,30 @@ class Recovery:
         return able_s > 2 * HEARTBEAT_SECONDS
 
 
-async def _look_after(api: Api, tx: Tx, turn_id: str) -> None:
+async def _gone_engines(api: Api) -> list[str]:
+    """One that is only slow or paused still has its connection, and keeps its whole lease."""
+
+    async def is_gone(engine: str) -> bool:
+        try:
+            await api.bus.ask(CHECK_ENGINE, Empty(), address_of(engine))
+        except Refusal as refusal:
+            return isinstance(refusal, NobodyListens)
+        return False
+
+    silent = api.presences.fallen_silent(ENGINE, for_s=api.settings.lease_seconds / 3)
+    answers = await asyncio.gather(*map(is_gone, silent))
+    return [engine for engine, answer in zip(silent, answers, strict=True) if answer]
+
+
+async def _look_after(api: Api, tx: Tx, turn_id: str, gone: list[str]) -> None:
     turn = await lifecycle.locked_turn(tx, turn_id)
-    if turn is None or turn.deadline >= now():
-        return
+    if turn and turn.state == "running" and turn.engine in gone:
+        await _take_from_the_dead(tx, turn)
+    elif turn and turn.deadline < now():
+        await _when_overdue(api, tx, turn)
+
+
+async def _when_overdue(api: Api, tx: Tx, turn: TurnRow) -> None:
     match turn.state:
         case "stopping":
             await lifecycle.end(tx, turn, stopping.STOPPED)
