@@ -32,6 +32,7 @@ _A_TURNS_OWN = _PROGRESS | {
         events.StartAttempted,
         events.TaskAsked,
         events.TaskReported,
+        events.TaskReviewed,
         events.ToolCall,
     )
 }
