@@ -35,7 +35,8 @@ def refusal(response):
 
 def git(folder, *arguments):
     identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
-    command = ["git", *identity, "-c", "safe.directory=*", "-C", str(folder), *arguments]
+    settings = ["-c", "safe.directory=*", "-c", "gc.auto=0"]
+    command = ["git", *identity, *settings, "-C", str(folder), *arguments]
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
 
 

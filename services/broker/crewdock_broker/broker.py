@@ -199,6 +199,7 @@ class Broker:
             for environment in filter(None, (suite.environment for suite in effect.suites)):
                 own = OwnFolders(folders, effect.checkout)
                 await self._sandboxes.expect_commands(own, environment)
+                self._sandboxes.expect_gate(folders, environment)
         with contextlib.suppress(SandboxLost):
             return await repository.perform(effect, folders, shells)
         return await repository.perform(effect, folders, shells)

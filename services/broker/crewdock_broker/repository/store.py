@@ -94,9 +94,8 @@ class Store:
             raise EffectFailed(f"{branch!r} is not a valid name for a branch.")
 
     def commit(self, revision: str) -> str:
-        if re.fullmatch(r"[\w./-]+", revision) and (commit := self.git.resolve(revision)):
-            return commit
-        raise EffectFailed(f"The repository has no commit {revision!r}.")
+        find = _commit if _OBJECT_ID.fullmatch(revision) else _commit.__wrapped__
+        return find(self.path, revision)
 
     def move(self, branch: str, commit: str) -> None:
         if branch == self.default_branch:
@@ -141,6 +140,8 @@ class Store:
         return commit == ancestor or self.git.holds("merge-base", "--is-ancestor", ancestor, commit)
 
     def merge_base(self, one: str, other: str) -> str:
+        if one == other:
+            return self.commit(one)
         if base := self.git.text("merge-base", one, other, ok=(0, 1)):
             return base
         raise EffectFailed(f"{one[:12]} and {other[:12]} have no history in common.")
@@ -253,6 +254,14 @@ def _next_blob(answers: IO[bytes]) -> Iterator[bytes]:
     for start in range(0, size, MIB):
         yield answers.read(min(MIB, size - start))
     answers.readline()
+
+
+@lru_cache(1024)
+def _commit(repository: Path, revision: str) -> str:
+    """No object is ever pruned, so one that was there still is."""
+    if re.fullmatch(r"[\w./-]+", revision) and (commit := _reading(repository).resolve(revision)):
+        return commit
+    raise EffectFailed(f"The repository has no commit {revision!r}.")
 
 
 @lru_cache(1024)
