@@ -32,7 +32,7 @@ async def _shop(rig, files):
         ok(await project.http.delete(project.path))
 
 
-async def _job(project, repository, brief):
+async def _job(rig, project, repository, brief):
     """Its seconds, and its events."""
     (repository / "NEWS").write_text(str(datetime.now(UTC)))
     git(repository, "add", "NEWS")
@@ -43,18 +43,23 @@ async def _job(project, repository, brief):
         delivered = await until('"type":"pull_request.', '"status":"blocked"')
     [task] = await session.items("/tasks")
     assert task["status"] == "merged", task
-    await eventually(lambda: _is_at_rest(project), "the job's sandboxes to be removed")
+    await eventually(lambda: _is_at_rest(rig, project), "the job's sandboxes to be removed")
     return (_time_of(delivered) - began).total_seconds(), await session.events()
 
 
-async def _is_at_rest(project):
+async def _is_at_rest(rig, project):
     """So that clearing up after one side does not slow the other."""
     with contextlib.closing(docker.from_env()) as client:
         labelled = {"label": f"dev.crewdock.project={project.id}"}
         if client.api.containers(all=True, filters=labelled):
             return False
+    before_s = await _brokers_cpu_s(rig)
     await asyncio.sleep(1)
-    return True
+    return await _brokers_cpu_s(rig) - before_s < 0.1
+
+
+async def _brokers_cpu_s(rig):
+    return await rig.stack.broker.metric("process_cpu_seconds_total")
 
 
 def _time_of(event):
@@ -78,7 +83,7 @@ async def job(rig):
         bare = client.containers.run(PYTHON, ["sleep", "900"], detach=True, network_mode="none")
         held.callback(bare.remove, force=True)
         async for number in rig.rounds(12, quick=5):
-            taken_s, events = await _job(project, repository, JOB)
+            taken_s, events = await _job(rig, project, repository, JOB)
             ours.append(taken_s)
             steps.append(median(_steps_s(events)))
             execs.append(median(await _execs_s(client, bare.id)))
@@ -92,12 +97,16 @@ async def job(rig):
 
 async def large(rig):
     files = {f"lib/{n % 50}/{n % 1500}/{n}.txt": f"{n}\n{PAGE}" for n in range(FILES - len(SHOP))}
-    ours, bare = [], []
+    ours, bare, cpu = [], [], []
     async with _shop(rig, SHOP | files) as (project, repository):
         async for number in rig.rounds(6, quick=3):
-            ours.append((await _job(project, repository, SMALL_JOB))[0])
+            before_s = await _brokers_cpu_s(rig)
+            ours.append((await _job(rig, project, repository, SMALL_JOB))[0])
+            cpu.append(await _brokers_cpu_s(rig) - before_s)
             adding = ("worktree", "add", "--detach", repository.with_name(f"worktree-{number}"))
             bare.append(await seconds(asyncio.to_thread(git, repository, *adding)))
     measure = f"A one-file job among {FILES:,} files"
-    yield Row(measure, median(ours[1:]), median(bare[1:]), "s", "`git worktree add`", 3)
-    yield Row("The first such job", ours[0], median(bare[1:]), "s", "`git worktree add`", None)
+    against = median(bare[1:]), "s", "`git worktree add`"
+    yield Row(measure, median(ours[1:]), *against, 3)
+    yield Row("The first such job", ours[0], *against, None)
+    yield Row("The broker's CPU for one, with clearing up", median(cpu[1:]), *against, None)

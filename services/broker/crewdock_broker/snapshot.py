@@ -21,11 +21,11 @@ from typing import IO
 from crewdock_broker import holds
 from crewdock_broker.disk import sandbox_user
 from crewdock_broker.folders import FOLDER_FLAGS, hand_over
+from crewdock_broker.repository import store
 from crewdock_broker.sandbox.protocol import GATE
 
 ROOT = "broker"
 _JOURNAL = "journal.db"
-_REPOSITORY_LOCK = "repository.flock"
 _NOT_COPIED = [
     f"{ROOT}/{holds.FILE}",
     f"{ROOT}/{_JOURNAL}*",
@@ -85,7 +85,7 @@ def _unchanging(project: Path) -> Iterator[None]:
     with contextlib.ExitStack() as opened:
         with contextlib.suppress(FileNotFoundError, NotADirectoryError):  # It is being deleted.
             owner = (project / "private").stat()
-            lock = opened.enter_context((project / "private" / _REPOSITORY_LOCK).open("a"))
+            lock = opened.enter_context((project / "private" / store.LOCK).open("a"))
             hand_over(lock.fileno(), (owner.st_uid, owner.st_gid))
             fcntl.flock(lock, fcntl.LOCK_EX)
         yield

@@ -14,8 +14,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from crewdock_broker.disk import remove_tree
-from crewdock_broker.folders import FOLDER_FLAGS
-from crewdock_broker.repository.store import FILE, PROGRAM, Entry, Store, blob_id
+from crewdock_broker.folders import FOLDER_FLAGS, ProjectFolders
+from crewdock_broker.repository.store import FILE, PROGRAM, Entry, Store, blob_id, give_way
 from crewdock_broker.repository.trees import between, folders_of
 from crewdock_broker.repository.unpacking import write_files
 from crewdock_broker.repository.workspace import Workspace, remove_in
@@ -41,7 +41,8 @@ def keep(store: Store, checkout: str, tree: str) -> None:
         with suppress(OSError):
             store.folders.checkout(checkout).rename(holder / "files")
             (holder / "model").mkdir(0o755)
-            if _Sieve(files, (holder / "model").stat().st_mode).sift(str(holder / "files")):
+            sieve = _Sieve(store.folders, files, (holder / "model").stat().st_mode)
+            if sieve.sift(str(holder / "files")):
                 (holder / "files").rename(f"{holder}.{tree}")
     finally:
         remove_tree(holder)
@@ -88,7 +89,8 @@ def _renewed(spare: Path, files: dict[str, Entry]) -> Iterator[str]:
 
 
 class _Sieve:
-    def __init__(self, files: dict[str, Entry], folder_mode: int) -> None:
+    def __init__(self, project: ProjectFolders, files: dict[str, Entry], folder_mode: int) -> None:
+        self._project = project
         self._files, self._folders, self._folder_mode = files, folders_of(files), folder_mode
         allowed = stat.S_IMODE(folder_mode)
         self._modes = {
@@ -98,6 +100,7 @@ class _Sieve:
 
     def sift(self, name: str, parent: int | None = None, prefix: str = "") -> bool:
         """False if the folder itself has to go."""
+        give_way(self._project)
         if os.lstat(name, dir_fd=parent).st_mode != self._folder_mode:
             return False
         folder = os.open(name, FOLDER_FLAGS, dir_fd=parent)

@@ -29,6 +29,7 @@ T = TypeVar("T")
 
 FILE, PROGRAM, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
 CREWDOCK = Identity(name="Crewdock", email="crewdock@localhost")
+LOCK = "repository.flock"
 _NO_MESSAGE = "Work in progress"
 _OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
@@ -318,11 +319,17 @@ async def imported(folders: ProjectFolders) -> Store | None:
     return store if store.exists else None
 
 
+def give_way(folders: ProjectFolders) -> None:
+    """Waits for the change that is under way. Two threads that both walk files crawl."""
+    with (folders.private / LOCK).open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_SH)
+
+
 def _locked(folders: ProjectFolders, work: Callable[[Store], T]) -> T:
     if shutil.which("git") is None:
         raise EffectFailed("git is not installed where the broker runs. Install 2.38 or later.")
     folders.private.mkdir(parents=True, exist_ok=True)
-    with (folders.private / "repository.flock").open("a") as lock:
+    with (folders.private / LOCK).open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         store = Store(folders, (lock.fileno(),))
         _clear_what_a_crash_left(store)
