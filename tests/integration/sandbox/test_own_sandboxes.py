@@ -226,7 +226,9 @@ async def test_a_gate_gets_the_sandbox_that_was_started_while_the_agent_worked(p
     await eventually(lambda: not gates_of(project), "the used one to go")
     await task.output("true")
     await asyncio.to_thread((await standing_by(project)).kill)
+    (crashed := project.files / "sandboxes/gate-7").mkdir()
     assert (await gated(project, "echo fresh"))["output"] == "fresh\n"
+    await eventually(lambda: not crashed.exists(), "a crashed gate's files to go")
 
     await task.output("true")
     await task.end()

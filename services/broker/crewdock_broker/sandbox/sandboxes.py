@@ -113,11 +113,14 @@ class _Shells:
 
     @contextlib.asynccontextmanager
     async def fresh(self, environment: Environment | None) -> AsyncIterator[Shell]:
-        """Names are reused, so that what a crashed gate left is cleared by the next one."""
+        """A crashed gate is run again, which clears what it or a standby has left."""
         pool, in_container = self.around.pool, environment is None
         standby = pool.standing_by(self.folders.project.project_id, environment)
         own = standby or next(each for each in _gates(self.folders) if not pool.is_kept(each.id))
         with pool.keeping(own.id):
+            for path in own.base.parent.glob(f"{GATE}*"):
+                if not pool.is_kept((left := OwnFolders(self.folders, path.name)).id):
+                    pool.meanwhile(left.id, self._try_to_clear(left, in_container=False))
             try:
                 if not standby or (pool.call_up(own.id) and not await self._is_well(own)):
                     await self._clear(own, in_container)
