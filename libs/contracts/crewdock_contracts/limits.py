@@ -17,7 +17,7 @@ MODULES = 500
 JSON_DEPTH = 64
 PAGE_ITEMS = 1000
 PAGE_BYTES = 2 * MIB
-"""A page of events or actions ends with the item that reaches this."""
+"""A page of events ends with the item that reaches this."""
 QUEUED_MESSAGES = 10
 
 STORED_OUTPUT_BYTES = 256 * KIB

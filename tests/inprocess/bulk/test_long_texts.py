@@ -72,15 +72,17 @@ async def test_a_written_file_is_stored_once_and_every_reader_gets_it_whole(crew
         "/events",
         lambda seen: {"before": min((e["seq"] for e in seen), default=len(events) + 1)},
     )
-    actions = await pages_of(session, "/actions", lambda seen: {"offset": len(seen)})
+    actions = await session.get("/actions")
 
     assert [event["seq"] for event in events] == list(range(1, len(events) + 1))
     assert [event for page in reversed(backward) for event in page] == events
     logged = [e["payload"]["args"] for e in events if e["type"] == "tool.call"]
     assert logged == [call.arguments for call in (*calls, DONE)]
-    written = [a["payload"] for page in actions for a in page if a["type"] == "write_file"]
+    written = [a["payload"] for a in actions["items"] if a["type"] == "write_file"]
     assert {each["path"]: each["content"] for each in written} == files
-    for pages in (forward, backward, actions):
+    assert not actions["more"]
+    assert (await session.get("/actions", limit=len(actions["items"]) - 1))["more"]
+    for pages in (forward, backward):
         assert max(json.dumps(page).count("mark") for page in pages) == 2
 
 

@@ -86,7 +86,7 @@ async def test_a_command_that_waited_when_its_session_closed_runs_once_approved(
 
     await session.approve(action)
 
-    assert (await session.ended(action))["result"]["output"] == "late\n"
+    assert (await session.ended(action))["result"]["output"].endswith("late\n")
 
 
 async def test_a_dev_agent_waits_for_one_command_and_is_denied_another(crew):

@@ -87,17 +87,17 @@ async def _page(
 ) -> Page[Event]:
     found = await reader.sql.execute(query, {"session": session, "most": limit + 1, **values})
     rows = [dict(row) for row in found.mappings()]
-    page = one_page(rows[:limit], lambda row: row["size"])
+    page = _one_page(rows[:limit], lambda row: row["size"])
     if large := {row["seq"]: row for row in page if row["payload"] is None}:
         payloads = await reader.sql.execute(_PAYLOADS, {"session": session, "seqs": [*large]})
         for seq, payload in payloads:
             large[seq]["payload"] = payload
-    page = one_page(page, lambda row: row["size"] + long_texts.size_apart(row["payload"]))
+    page = _one_page(page, lambda row: row["size"] + long_texts.size_apart(row["payload"]))
     items = [await _whole(reader, session, row) for row in page]
     return Page(items=items, more=len(rows) > len(page))
 
 
-def one_page(rows: Sequence[Row], size_of: Callable[[Row], int]) -> Sequence[Row]:
+def _one_page(rows: Sequence[Row], size_of: Callable[[Row], int]) -> Sequence[Row]:
     """Up to the row that fills a page, so never none."""
     for count, size in enumerate(accumulate(map(size_of, rows)), 1):
         if size >= PAGE_BYTES:

@@ -1,10 +1,13 @@
 """Proposing actions, and deciding on them."""
 
 import time
-from typing import Annotated
+from collections.abc import AsyncIterator
+from typing import Annotated, Any
 
+import anyio
 import sqlalchemy as sa
 from fastapi import Query
+from fastapi.responses import StreamingResponse
 
 from crewdock_api.actions import decisions, pipeline
 from crewdock_api.actions.kind import Proposal
@@ -15,7 +18,6 @@ from crewdock_api.identity.roles import visible_to
 from crewdock_api.parsing import parse
 from crewdock_api.policy.store import rule_to_allow
 from crewdock_api.projects import repository
-from crewdock_api.record.log import one_page
 from crewdock_api.record.long_texts import size_apart
 from crewdock_api.record.tables import ActionRow, SessionRow
 from crewdock_api.sessions.service import require_open
@@ -44,27 +46,37 @@ async def _held(caller: Caller, action: ActionRow, wait_s: float, *, is_new: boo
     return await in_full(caller.api, latest)
 
 
-async def _page(caller: Caller, window: Window, query: sa.Select[ActionRow]) -> Page[Action]:
+async def _page(caller: Caller, window: Window, query: sa.Select[ActionRow]) -> Any:
+    """Long texts are sent one by one. A shorter page would make a client's `offset` skip some."""
+
+    async def pieces() -> AsyncIterator[str]:
+        before, _, after = Page(items=[], more=page.more).model_dump_json().partition("]")
+        yield before
+        for number, action in enumerate(page.items):
+            with anyio.CancelScope(shield=True):
+                whole = await in_full(caller.api, action)
+            yield ("," if number else "") + whole.model_dump_json()
+        yield f"]{after}"
+
     async with caller.api.read() as reader:
-        rows, more = await window.rows(reader, query)
-    page = one_page(rows, lambda row: size_apart(row.payload))
-    items = [await in_full(caller.api, action_view(row)) for row in page]
-    return Page(items=items, more=more or len(page) < len(rows))
+        page = await window.page(reader, query, action_view)
+    has_long_texts = any(size_apart(action.payload) for action in page.items)
+    return StreamingResponse(pieces(), media_type="application/json") if has_long_texts else page
 
 
-@router.get("/actions", **needs("viewer"))
+@router.get("/actions", response_model=Page[Action], **needs("viewer"))
 async def list_all_actions(
     caller: Calling, window: Paged, status: ActionStatus | None = None
-) -> Page[Action]:
+) -> Any:
     """Across projects, oldest first. With `status=pending` this is the approvals inbox."""
     query = _actions(status).where(ActionRow.project_id.in_(visible_to(caller.user.id)))
     return await _page(caller, window, query)
 
 
-@router.get("/sessions/{session_id}/actions", **needs("viewer"))
+@router.get("/sessions/{session_id}/actions", response_model=Page[Action], **needs("viewer"))
 async def list_actions(
     caller: Calling, session_id: str, window: Paged, status: ActionStatus | None = None
-) -> Page[Action]:
+) -> Any:
     return await _page(caller, window, _actions(status).filter_by(session_id=session_id))
 
 
