@@ -1,8 +1,13 @@
 """Every subject, from its real sender to its real receiver over NATS. The model is scripted."""
 
 import asyncio
+from datetime import UTC, datetime
 
+import sqlalchemy as sa
+
+from crewdock_api.record.tables import ProjectRow
 from crewdock_contracts.subjects import CONTRACTS
+from crewdock_runtime.database import open_database
 from tests.support.crew import git, module, ok
 from tests.support.model import Call
 from tests.support.waiting import eventually
@@ -89,6 +94,26 @@ async def lose_the_container(session, docker):
     await session.project.until_container("failed")
 
 
+async def fall_silent(crew):
+    async def is_missed():
+        return "engine" in ok(await crew.http.get("/status"))["missing"]
+
+    crew.stack.engine.pause()
+    await eventually(is_missed, "the api to miss the engine")
+    crew.stack.engine.resume()
+
+
+async def grow_old(stack, project):
+    """A new replica looks for what to prune at once."""
+    ok(await project.post("/repository"))
+    database = open_database(stack.database_url)
+    ageing = sa.update(ProjectRow).values(created_at=datetime(2000, 1, 1, tzinfo=UTC))
+    async with database.begin() as connection:
+        await connection.execute(ageing.filter_by(id=project.id))
+    await database.dispose()
+    await stack.add("api")
+
+
 async def accepted(stack, outcome="ok"):
     return {
         name
@@ -101,8 +126,9 @@ async def accepted(stack, outcome="ok"):
 async def test_each_subjects_receiver_accepts_what_its_sender_sends(
     private_crew, docker_client, tmp_path
 ):
-    crew = await private_crew(api=2, CREWDOCK_MAX_SANDBOXES=2, CREWDOCK_CONTAINER_SWEEP_SECONDS=0.5)
+    crew = await private_crew(CREWDOCK_MAX_SANDBOXES=2, CREWDOCK_CONTAINER_SWEEP_SECONDS=0.5)
     stack, other = crew.stack, await crew.session()
+    await asyncio.gather(fall_silent(crew), grow_old(stack, other.project))
     crew.model.hold("creative")
     await other.send("creative")
 
