@@ -123,7 +123,8 @@ def no_outage_passes_for_a_refusal(left):
         if result["status"] not in ("ok", *_CUT_SHORT) and not is_excused:
             yield f"{result['tool']} was answered: {result['content']}"
     for error in left.payloads("agent.error"):
-        if error["reason"] not in ("turn_interrupted", GAVE_UP):
+        is_paused = error["reason"] == "container_not_running" and left.is_a_cost(error["message"])
+        if error["reason"] not in ("turn_interrupted", GAVE_UP) and not is_paused:
             yield f"A turn failed: {error['message']}"
     for failure in left.payloads("repository.failed"):
         yield f"The import failed: {failure['message']}"

@@ -7,6 +7,7 @@ import asyncio
 import contextlib
 import json
 import os
+import re
 import ssl
 from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -29,6 +30,7 @@ T = TypeVar("T")
 CALL_SECONDS = 60
 _THREADS = 16
 _HEADER_BYTES = 8
+_WITHOUT_CONTAINERD = re.compile(r": unavailable$|transport is closing|connection is closing")
 
 
 class NoDocker(Unreachable):
@@ -43,6 +45,12 @@ class DockerRefused(EffectFailed):
     def __init__(self, status: int | None, message: object) -> None:
         super().__init__(f"Docker said: {message}")
         self.status = status
+
+
+def _refusal(status: int | None, message: object) -> EffectFailed:
+    """An engine that is shutting down still answers, but has lost containerd."""
+    is_going = status in (500, 503) and _WITHOUT_CONTAINERD.search(str(message))
+    return NoDocker(message) if is_going else DockerRefused(status, message)
 
 
 class Attached:
@@ -111,7 +119,7 @@ class Docker:
                     await response.aread()
                     is_json = "json" in response.headers.get("Content-Type", "")
                     message = response.json()["message"] if is_json else response.text
-                    raise DockerRefused(response.status_code, message)
+                    raise _refusal(response.status_code, message)
                 yield response
 
     async def _connect(self) -> tuple[APIClient, httpx.AsyncClient]:
@@ -127,7 +135,7 @@ def translated() -> Iterator[None]:
     try:
         yield
     except APIError as error:
-        raise DockerRefused(error.status_code, error.explanation) from error
+        raise _refusal(error.status_code, error.explanation) from error
     except TimeoutError:
         raise
     except (DockerException, OSError, httpx.TransportError, httpcore.NetworkError) as error:

@@ -68,7 +68,15 @@ class DockerSandbox:
         container = await self._adopt_or_create(spec)
         if container["State"]["Paused"]:
             await self._docker.call(lambda api: api.unpause(container["Id"]))
-        await self._docker.call(lambda api: api.start(container["Id"]))
+        try:
+            await self._docker.call(lambda api: api.start(container["Id"]))
+        except DockerRefused as refusal:
+            # An engine that died in the middle of a start has left its task with containerd.
+            if not str(refusal).endswith(f"{container['Id']}: already exists"):
+                raise
+            await self.remove()
+            container = await self._adopt_or_create(spec)
+            await self._docker.call(lambda api: api.start(container["Id"]))
         start = partial(self._shared.channels.start, self._id, container["Id"])
         await probe(self._docker, container["Id"], spec, start)
         if spec.services:
