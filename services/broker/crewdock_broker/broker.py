@@ -5,7 +5,7 @@ import contextlib
 import os
 import shutil
 from collections import defaultdict
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -250,30 +250,28 @@ class Broker:
     async def _purge(self, about: About) -> None:
         project = self._storage.admit(about.site)
         if self._outages.shortages():
-            await self._make_room(project)
+            # Its files go first, since the journal can note nothing until there is room.
+            self._journal.purged.add(project.project_id)
+            await self._clear_away(project, self._adapter.sandbox(SandboxId.of(project)).remove)
         await self._journal.mark_purged(project.project_id)
+        await self._clear_away(project, partial(self._remove_container_and_images, project))
+
+    async def _remove_container_and_images(self, project: ProjectRef) -> None:
+        await self._containers.remove(project)
+        await self._builds.remove(project)
+
+    async def _clear_away(
+        self, project: ProjectRef, remove_container: Callable[[], Awaitable[None]]
+    ) -> None:
         await self._actions.abandon(project.project_id)
         try:
             await self._sandboxes.end_all(project)
-            await self._containers.remove(project)
-            await self._builds.remove(project)
+            await remove_container()
         except Unreachable as failure:
             raise Unavailable(str(failure)) from None
         # Each api's sweep asks, so two requests can be here at once.
         async with self._editing[project.project_id]:
             await in_thread(lambda: self._storage.remove(project))
-
-    async def _make_room(self, deleted: ProjectRef) -> None:
-        """On a full disk its files go first, since the journal can note nothing until then."""
-        self._journal.purged.add(deleted.project_id)
-        await self._actions.abandon(deleted.project_id)
-        try:
-            await self._sandboxes.end_all(deleted)
-            await self._adapter.sandbox(SandboxId.of(deleted)).remove()
-        except Unreachable as failure:
-            raise Unavailable(str(failure)) from None
-        async with self._editing[deleted.project_id]:
-            await in_thread(lambda: self._storage.remove(deleted))
 
     def _folders_of(self, project: ProjectRef) -> ProjectFolders:
         if project.project_id in self._journal.purged:
