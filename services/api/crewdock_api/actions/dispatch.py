@@ -9,9 +9,9 @@ import sqlalchemy as sa
 
 from crewdock_api.actions import pipeline
 from crewdock_api.actions.facts import EffectOrdered
+from crewdock_api.actions.views import with_long_texts
 from crewdock_api.context import Api
 from crewdock_api.projects import brokers
-from crewdock_api.record import long_texts
 from crewdock_api.record.columns import now
 from crewdock_api.record.tables import ActionRow, ProjectRow
 from crewdock_contracts.effects import Cancel, Execute, Outcome
@@ -28,13 +28,9 @@ async def send(api: Api, ordered: EffectOrdered) -> None:
     if action.effect is None:
         return
     site = brokers.site_of(api, project)
-    execute = {"action_id": action.id, "session_id": action.session_id, "effect": action.effect}
     try:
-        if long_texts.size_apart(effect := action.effect):
-            async with api.read() as reader:
-                execute["effect"] = await long_texts.made_whole(
-                    reader.sql, action.session_id, effect
-                )
+        effect = await with_long_texts(api, action.session_id, action.effect)
+        execute = {"action_id": action.id, "session_id": action.session_id, "effect": effect}
         if action.cancelled:
             await brokers.ask(api, project, CANCEL, Cancel(action_id=action.id, site=site))
         await brokers.ask(api, project, EXECUTE, Execute.model_validate({**execute, "site": site}))

@@ -6,7 +6,7 @@ from crewdock_api.actions.facts import ActionSettled
 from crewdock_api.context import Api
 from crewdock_api.policy.rules.decide import minimum_role
 from crewdock_api.record import long_texts
-from crewdock_api.record.tables import ActionRow
+from crewdock_api.record.tables import ActionRow, Json
 from crewdock_api.record.transaction import view
 from crewdock_contracts.actions import Action
 
@@ -20,11 +20,16 @@ def action_view(action: ActionRow) -> Action:
 
 async def in_full(api: Api, action: Action) -> Action:
     """For a client. An engine has the long texts of what it proposed, and is not sent them back."""
-    if not long_texts.size_apart(action.payload):
-        return action
-    async with api.read() as reader:
-        payload = await long_texts.made_whole(reader.sql, action.session_id, action.payload)
+    payload = await with_long_texts(api, action.session_id, action.payload)
     return action.model_copy(update={"payload": payload})
+
+
+async def with_long_texts(api: Api, session_id: str, stored: Json) -> Json:
+    """Reads the record only if there are any."""
+    if not long_texts.size_apart(stored):
+        return stored
+    async with api.read() as reader:
+        return await long_texts.made_whole(reader.sql, session_id, stored)
 
 
 async def wait_for(api: Api, action: Action, wait_s: float, *, is_new: bool = False) -> Action:
