@@ -2,7 +2,6 @@
 
 import os
 import sys
-from importlib.metadata import version
 from typing import Annotated
 
 import typer
@@ -68,6 +67,8 @@ app.command(hidden=True)(services.keep)
 
 def _say_version(asked: bool) -> None:
     if asked:
+        from importlib.metadata import version
+
         say(f"crewdock {version('crewdock')}")
         raise typer.Exit
 
