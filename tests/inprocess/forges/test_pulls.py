@@ -1,6 +1,10 @@
+import asyncio
+
 import pytest
 
+from crewdock_api.projects import brokers
 from crewdock_contracts.limits import CORRECTIONS
+from crewdock_contracts.subjects import READ_PULL
 from tests.support.crew import Resource, ok, refusal
 from tests.support.model import Call
 from tests.support.triggers import TRIGGERS, next_second
@@ -122,6 +126,35 @@ async def test_turning_the_triggers_on_spends_nothing_on_an_older_pull_request(c
     await watched.polled()
 
     assert len(await session.items("/tasks")) == 1
+
+
+@pytest.mark.parametrize("then", [None, TRIGGERS], ids=["left off", "on again"])
+async def test_a_poll_that_began_before_the_triggers_went_off_spends_nothing(
+    crew, watched, monkeypatch, then
+):
+    crew.model.script("dev-app", version("first"))
+    _, session, pull = await watched.delivered()
+    reached, released, ask = asyncio.Event(), asyncio.Event(), brokers.ask
+
+    async def ask_late(api, project, contract, message):
+        if contract is READ_PULL and project.id == watched.project.id:
+            reached.set()
+            await released.wait()
+        return await ask(api, project, contract, message)
+
+    monkeypatch.setattr(brokers, "ask", ask_late)
+    await reached.wait()
+    ok(await crew.http.patch(watched.project.path, json={"triggers": None}))
+    await watched.repo.review(pull.number, "Once more.", by="writer")
+    await watched.repo.check(pull.head, "build", passed=False, log="")
+    await next_second()
+    ok(await crew.http.patch(watched.project.path, json={"triggers": then}))
+
+    released.set()
+    await watched.polled()
+
+    assert len(await session.items("/tasks")) == 1
+    assert (await watched.project.get("/forge"))["error"] is None
 
 
 async def test_an_unattended_team_opens_no_pull_request_on_a_forge_unasked(crew, watched):

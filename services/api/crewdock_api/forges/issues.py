@@ -10,7 +10,7 @@ from crewdock_api.forges import watches
 from crewdock_api.forges.rules import briefs
 from crewdock_api.projects import brokers, repository
 from crewdock_api.record.columns import new_id
-from crewdock_api.record.tables import HeardRow, ProjectRow, SessionRow, TieRow, WatchRow
+from crewdock_api.record.tables import HeardRow, ProjectRow, SessionRow, TieRow
 from crewdock_api.record.transaction import Reader
 from crewdock_api.runs import continuing, opening, reading
 from crewdock_api.sessions import closing, service
@@ -41,17 +41,18 @@ async def as_brief(
     return request.model_copy(update=words), _link(issue)
 
 
-async def poll(api: Api, kinds: Kinds, project: ProjectRow, watch: WatchRow) -> None:
+async def hear(poll: watches.Poll, kinds: Kinds) -> None:
     """The cursor moves only past triggers that are in the record."""
+    api, project, watch = poll.api, poll.project, poll.watch
     asked = AskTriggers(site=brokers.site_of(api, project), since=watch.cursor)
     answer = await brokers.ask(api, project, READ_TRIGGERS, asked)
     for trigger in answer.found:
         async with api.read() as reader:
             is_heard = await reader.find(HeardRow, (project.id, trigger.key))
         if not is_heard and trigger.at >= watch.since:
-            await _take(api, kinds, project, trigger)
+            await _take(poll, kinds, trigger)
     if answer.cursor > watch.cursor:
-        async with api.project(project.id) as tx:
+        async with poll.recording() as tx:
             kept = await watches.watch_of(tx, project.id)
             kept.cursor = max(kept.cursor, answer.cursor)
 
@@ -63,11 +64,12 @@ async def newest_for(reader: Reader, project_id: str, number: int) -> SessionRow
     return await reader.first(query)
 
 
-async def _take(api: Api, kinds: Kinds, project: ProjectRow, trigger: Trigger) -> None:
+async def _take(poll: watches.Poll, kinds: Kinds, trigger: Trigger) -> None:
+    api, project = poll.api, poll.project
     async with api.read() as reader:
         live = await _live_session(api, reader, project, trigger.issue)
     if live:
-        return await _follow_up(api, kinds, live, trigger)
+        return await _follow_up(poll, kinds, live, trigger)
     try:
         issue = await _read(api, project, trigger.issue)
     except Refusal as refusal:
@@ -79,28 +81,22 @@ async def _take(api: Api, kinds: Kinds, project: ProjectRow, trigger: Trigger) -
         if briefs.was_edited_since(issue, trigger):
             raise Refusal("conflict", _EDITED)
         prepared = await opening.prepare(api, project, _wish(issue, project.triggers))
-        return await _open(api, project, trigger, issue, prepared)
+        return await _open(poll, trigger, issue, prepared)
     except Refusal as refusal:
         if refusal.code in _PASSING:
             raise
-        return await _open(api, project, trigger, issue, refusal)
+        return await _open(poll, trigger, issue, refusal)
 
 
 async def _open(
-    api: Api,
-    project: ProjectRow,
-    trigger: Trigger,
-    issue: Issue,
-    prepared: opening.Prepared | Refusal,
+    poll: watches.Poll, trigger: Trigger, issue: Issue, prepared: opening.Prepared | Refusal
 ) -> None:
     """A refusal gets a session too, closed at once, which keeps the cause and tells the issue."""
-    by = forge_person(trigger.by)
-    async with api.project(project.id) as tx:
-        if (tx.project.forge, tx.project.triggers) != (project.forge, project.triggers):
-            raise Refusal("unavailable", "The project's triggers changed during the poll.")
+    api, by = poll.api, forge_person(trigger.by)
+    async with poll.recording() as tx:
         if not await watches.is_new(tx, trigger.key):
             return
-        if await _live_session(api, tx, project, issue.number):
+        if await _live_session(api, tx, poll.project, issue.number):
             return
         if isinstance(prepared, Refusal):
             why = prepared.detail
@@ -118,19 +114,19 @@ async def _open(
             await closing.close(tx, session, by)
 
 
-async def _follow_up(api: Api, kinds: Kinds, live: SessionRow, trigger: Trigger) -> None:
+async def _follow_up(poll: watches.Poll, kinds: Kinds, live: SessionRow, trigger: Trigger) -> None:
     """A mention is an answer or a further wish. The label only takes up what has stalled."""
     by = forge_person(trigger.by)
     try:
-        async with api.project(live.project_id) as tx:
+        async with poll.recording() as tx:
             if await watches.is_new(tx, trigger.key):
                 session = await tx.get(SessionRow, live.id)
-                await continuing.go_on(api, tx, kinds, session, trigger.text or "", by)
+                await continuing.go_on(poll.api, tx, kinds, session, trigger.text or "", by)
     except Refusal as refusal:
         if refusal.code in _PASSING:
             raise
         with contextlib.suppress(Refusal):
-            async with api.project(live.project_id) as tx:
+            async with poll.recording() as tx:
                 if await watches.is_new(tx, trigger.key):
                     text = f"What {trigger.by} asked on the issue was refused. {refusal.detail}"
                     tx.log(live.id, ForgeHeard(text=text), by)

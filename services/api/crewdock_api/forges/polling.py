@@ -42,13 +42,13 @@ class Poller:
 
     async def _take_turn(self, project_id: str) -> None:
         try:
-            with contextlib.suppress(Refusal):
+            with contextlib.suppress(Refusal, watches.Outdated):
                 if claimed := await self._claim(project_id):
-                    await self._poll(*claimed)
+                    await self._poll(claimed)
         finally:
             self._under_way.discard(project_id)
 
-    async def _claim(self, project_id: str) -> tuple[ProjectRow, WatchRow] | None:
+    async def _claim(self, project_id: str) -> watches.Poll | None:
         """One replica gets it. Should two polls overlap, the record still hears each thing once."""
         async with self.api.project(project_id) as tx:
             watch = await watches.watch_of(tx, project_id)
@@ -58,20 +58,19 @@ class Poller:
             if tx.project.triggers and tx.project.broker_id is None:
                 with contextlib.suppress(Refusal):  # The poll then says that it has none.
                     await brokers.require(tx, self.api.presences)
-        return tx.project, watch
+        return watches.Poll(self.api, tx.project, watch)
 
-    async def _poll(self, project: ProjectRow, watch: WatchRow) -> None:
-        api, given = self.api, (self.api, self.kinds, project, watch)
-        async with api.read() as reader:
-            rows = await pulls.followed(reader, project)
-        parts = [partial(issues.poll, *given)] if project.triggers else []
-        parts += [partial(pulls.poll, *given, row) for row in rows]
-        if not (parts or watch.error):
+    async def _poll(self, poll: watches.Poll) -> None:
+        async with self.api.read() as reader:
+            rows = await pulls.followed(reader, poll.project)
+        parts = [partial(issues.hear, poll, self.kinds)] if poll.project.triggers else []
+        parts += [partial(pulls.hear, poll, self.kinds, row) for row in rows]
+        if not (parts or poll.watch.error):
             return
         errors = [error for part in parts if (error := await _failure_of(part))]
         metrics.FORGE_POLLS.labels("failed" if errors else "answered").inc()
-        async with api.project(project.id) as tx:
-            watch = await watches.watch_of(tx, project.id)
+        async with poll.recording() as tx:
+            watch = await watches.watch_of(tx, tx.project.id)
             watch.error = next(iter(errors), None)
             watch.polled_at = now() if len(errors) < len(parts) else watch.polled_at
 

@@ -50,11 +50,10 @@ async def followed(reader: Reader, project: ProjectRow) -> list[PullRequestRow]:
     return [each for each in rows if project.forge and briefs.is_on(project.forge, each.url)]
 
 
-async def poll(
-    api: Api, kinds: Kinds, project: ProjectRow, watch: WatchRow, seen: PullRequestRow
-) -> None:
+async def hear(poll: watches.Poll, kinds: Kinds, seen: PullRequestRow) -> None:
     """Each piece of news has a transaction of its own, which also notes that it was heard."""
     assert seen.number is not None
+    api, project, watch = poll.api, poll.project, poll.watch
     async with api.read() as reader:
         heard = await reader.all(sa.select(HeardRow.key).filter_by(pull_request_id=seen.id))
     listens = bool(project.triggers) and seen.kind == "code" and seen.status != "closed"
@@ -62,19 +61,19 @@ async def poll(
     asked = AskPull(site=site, number=seen.number, heard=[*heard], feedback=listens)
     pull = await brokers.ask(api, project, READ_PULL, asked)
     if pull.state != ("closed" if seen.status == "closed" else "open"):
-        async with api.project(project.id) as tx:
+        async with poll.recording() as tx:
             await _note_state(tx, seen, pull)
     if pull.state != "open" or seen.kind != "code":
         return
     if pull.head != seen.commit and f"commit:{seen.id}:{pull.head}" not in heard:
-        await _take_in(api, project, seen, pull)
+        await _take_in(poll, seen)
     for review in pull.reviews:
-        async with api.project(project.id) as tx:
+        async with poll.recording() as tx:
             if await watches.is_new(tx, review.key, pull_request_id=seen.id):
                 await _send_back(api, tx, kinds, watch, seen, review)
     is_news = any(check.key not in heard for check in pull.failed) or seen.status == "blocked"
     if listens and is_news:
-        async with api.project(project.id) as tx:
+        async with poll.recording() as tx:
             await _note_checks(tx, watch, await tx.get(PullRequestRow, seen.id), pull)
 
 
@@ -90,8 +89,9 @@ async def _note_state(tx: Tx, seen: PullRequestRow, pull: Pull) -> None:
         await closing.close(tx, session, SERVER)
 
 
-async def _take_in(api: Api, project: ProjectRow, seen: PullRequestRow, pull: Pull) -> None:
+async def _take_in(poll: watches.Poll, seen: PullRequestRow) -> None:
     """A person's commits are merged into the work and gated, so that no push goes over them."""
+    api, project = poll.api, poll.project
     async with api.read() as reader:
         session = await reader.get(SessionRow, seen.session_id)
         plan = await reader.get(PlanRow, session.id)
@@ -103,7 +103,7 @@ async def _take_in(api: Api, project: ProjectRow, seen: PullRequestRow, pull: Pu
     found = await brokers.ask(api, project, ADDITIONS, asked)
     if found.commit is None:
         return
-    async with api.project(project.id) as tx:
+    async with poll.recording() as tx:
         row = await tx.get(PullRequestRow, seen.id)
         is_current = row.commit == seen.commit and row.status not in ("merged", "closed")
         key = f"commit:{row.id}:{found.commit}"
@@ -117,7 +117,7 @@ async def _send_back(
     api: Api, tx: Tx, kinds: Kinds, watch: WatchRow, seen: PullRequestRow, review: ForgeReview
 ) -> None:
     row, by = await tx.get(PullRequestRow, seen.id), forge_person(review.by)
-    if review.at < watch.since or row.status in ("merged", "closed") or not tx.project.triggers:
+    if review.at < watch.since or row.status in ("merged", "closed"):
         return
     places = [(review.text, None, None), *((c.text, c.path, c.line) for c in review.comments)]
     said = [

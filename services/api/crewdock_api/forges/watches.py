@@ -1,5 +1,9 @@
 """What the record keeps of a project's forge: since when it is heard, and what was heard."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
 import sqlalchemy as sa
 
 from crewdock_api.context import Api
@@ -16,6 +20,29 @@ from crewdock_contracts.forges import AskRemote
 from crewdock_contracts.subjects import FIND_FORGE
 
 WITH_A_FORGE = sa.select(ProjectRow).where(ProjectRow.forge.is_not(None), ~ProjectRow.deleted)
+
+
+class Outdated(Exception):
+    """The project's forge or its triggers have changed since the poll began."""
+
+
+@dataclass(frozen=True)
+class Poll:
+    """The project and its watch, as they were when the poll began."""
+
+    api: Api
+    project: ProjectRow
+    watch: WatchRow
+
+    @asynccontextmanager
+    async def recording(self) -> AsyncIterator[Tx]:
+        """What was read under earlier settings is not acted on. The next poll reads it again."""
+        async with self.api.project(self.project.id) as tx:
+            since = (await watch_of(tx, self.project.id)).since
+            began_with = self.project.forge, self.project.triggers, self.watch.since
+            if (tx.project.forge, tx.project.triggers, since) != began_with:
+                raise Outdated
+            yield tx
 
 
 async def watch_of(tx: Tx, project_id: str) -> WatchRow:
