@@ -18,11 +18,14 @@ class Presences:
         self._seen: dict[str, tuple[Presence, float]] = {}
         self._started = self._last_word = self._hearing_since = time.monotonic()
         self._brokers_due: dict[str, float] = {}
+        self._runners_heard: dict[str, float] = {}
         self._heard_a_broker = asyncio.Event()
 
     async def heard(self, presence: Presence) -> None:
         self._note_a_word()
         self._seen[presence.instance] = (presence, time.monotonic())
+        if presence.service == "runner":
+            self._runners_heard[presence.instance] = time.monotonic()
         if presence.service == "broker":
             self.remember([presence.instance])
             self._heard_a_broker.set()
@@ -61,6 +64,11 @@ class Presences:
     def remembered_brokers(self) -> set[str]:
         """Those that are here or may soon be. A time in which nobody was heard does not count."""
         return {broker for broker, due in self._brokers_due.items() if due > self._last_word}
+
+    def may_return(self, runner: str) -> bool:
+        """It was here lately, or this replica has not listened for long enough to say."""
+        last_heard = max(self._runners_heard.get(runner, 0), self._hearing_since)
+        return time.monotonic() - last_heard < REMEMBERED_SECONDS
 
     def _note_a_word(self) -> None:
         moment = time.monotonic()

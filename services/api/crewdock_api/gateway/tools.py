@@ -152,8 +152,7 @@ async def look_around(api: Api, request: turns.LookAround) -> queries.Text:
         turn, project = await leases.held_in(reader, request.lease)
         base = None if turn.task_id else (await reader.get(SessionRow, turn.session_id)).base
     project = project if project.imported else await repository.imported(api, project.id)
-    if absence := brokers.absence(api.presences, project):
-        raise Refusal("no_broker", absence)
+    brokers.require_patiently(api.presences, project)
     site = brokers.site_of(api, project)
     look = queries.Look(site=site, query=request.query, checkout=turn.task_id, commit=base)
     return await brokers.ask(api, project, subjects.LOOK, look)

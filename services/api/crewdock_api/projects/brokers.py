@@ -43,6 +43,18 @@ def absence(presences: Presences, project: ProjectRow) -> str | None:
     return None
 
 
+def require_patiently(presences: Presences, project: ProjectRow) -> None:
+    """For an agent, who asks again until a runner is back. A person is told at once."""
+    if problem := absence(presences, project):
+        if (
+            project.mode == "runner"
+            and project.path
+            and presences.may_return(runner_id(project.id))
+        ):
+            raise Unavailable(problem)
+        raise Refusal("no_broker", problem)
+
+
 async def recall(api: Api) -> None:
     """A replica that starts during a broker's restart gives it the same time as the others do."""
     known = sa.select(ProjectRow.broker_id).filter_by(deleted=False).distinct()
