@@ -35,6 +35,7 @@ class DockerAdapter:
         return DockerSandbox(self._shared, sandbox_id)
 
     async def existing(self) -> set[SandboxId]:
+        await self._docker.knock()
         mine = {"label": f"{BROKER}={self._shared.owner}"}
         listed = await self._docker.call(
             lambda api: [*api.containers(all=True, filters=mine), *api.networks(filters=mine)]

@@ -30,7 +30,7 @@ T = TypeVar("T")
 CALL_SECONDS = 60
 _THREADS = 16
 _HEADER_BYTES = 8
-_WITHOUT_CONTAINERD = re.compile(r": unavailable$|transport is closing|connection is closing")
+_SHUTTING_DOWN = re.compile(r": unavailable$|(transport|connection) is closing|: open : no such")
 
 
 class NoDocker(Unreachable):
@@ -48,8 +48,8 @@ class DockerRefused(EffectFailed):
 
 
 def _refusal(status: int | None, message: object) -> EffectFailed:
-    """An engine that is shutting down still answers, but has lost containerd."""
-    is_going = status in (500, 503) and _WITHOUT_CONTAINERD.search(str(message))
+    """An engine that is shutting down still answers, but has closed containerd or its stores."""
+    is_going = status in (500, 503) and _SHUTTING_DOWN.search(str(message))
     return NoDocker(message) if is_going else DockerRefused(status, message)
 
 
@@ -87,6 +87,10 @@ class Docker:
 
     async def api(self) -> APIClient:
         return (await self._connect())[0]
+
+    async def knock(self) -> None:
+        """On a new connection: an engine that is shutting down answers only on those it has."""
+        await self.call(_knock)
 
     async def request(self, method: str, path: str, body: object = None) -> Any:
         async with self.open(method, path, json=body) as response:
@@ -142,9 +146,18 @@ def translated() -> Iterator[None]:
         raise NoDocker(str(error) or type(error).__name__) from error
 
 
-def _open_clients() -> tuple[APIClient, httpx.AsyncClient]:
+def _knock(like: APIClient) -> None:
+    with APIClient(**_whereabouts(), version=like.api_version, timeout=CALL_SECONDS) as api:
+        api.ping()
+
+
+def _whereabouts() -> Any:
     contexts: Any = ContextAPI
-    found = kwargs_from_env() if os.environ.get("DOCKER_HOST") else contexts.kwargs_from_context()
+    return kwargs_from_env() if os.environ.get("DOCKER_HOST") else contexts.kwargs_from_context()
+
+
+def _open_clients() -> tuple[APIClient, httpx.AsyncClient]:
+    found = _whereabouts()
     address = str(parse_host(found.get("base_url"), tls=bool(found.get("tls"))))
     if not address.startswith("http"):
         raise DockerException(f"{address} is neither a socket nor a TCP address")

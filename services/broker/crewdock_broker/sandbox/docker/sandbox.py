@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import re
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -33,6 +34,9 @@ from crewdock_contracts.effects import CommandResult
 from crewdock_runtime.tasks import Tasks
 
 Inspected = dict[str, Any]
+
+_BEYOND_REPAIR = re.compile(r"[0-9a-f]{64}: already exists$|network \S+ not found")
+"""A killed engine left the container's task with containerd, or its network has been removed."""
 
 
 def _is_conflict(error: BaseException) -> bool:
@@ -71,8 +75,7 @@ class DockerSandbox:
         try:
             await self._docker.call(lambda api: api.start(container["Id"]))
         except DockerRefused as refusal:
-            # An engine that died in the middle of a start has left its task with containerd.
-            if not str(refusal).endswith(f"{container['Id']}: already exists"):
+            if not _BEYOND_REPAIR.search(str(refusal)):
                 raise
             await self.remove()
             container = await self._adopt_or_create(spec)
