@@ -50,9 +50,11 @@ test-python: .venv/.dev web ## Run pytest; PYTEST_ARGS picks the tests
 chaos: FAULTS ?= 200
 chaos: SEED ?= 1
 chaos: PARTS ?= 4
+chaos: AT_ONCE ?= 1
 chaos: .venv/.dev ## Run sessions under FAULTS random faults, in PARTS from SEED on (scripted model)
 	@tools/install test-programs
-	tools/with-docker $(BIN)/python -m tests.chaos --faults $(FAULTS) --parts $(PARTS) --seed $(SEED)
+	tools/with-docker $(BIN)/python -m tests.chaos --faults $(FAULTS) --parts $(PARTS) --seed $(SEED) \
+		--at-once $(AT_ONCE)
 
 .PHONY: policy-check
 policy-check: COMMANDS ?= 5000

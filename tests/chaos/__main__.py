@@ -1,82 +1,13 @@
 """`make chaos`: whole sessions under seeded faults. The model is scripted. See docs/faults.md."""
 
 import argparse
-import asyncio
 import os
-import shutil
-import signal
 import sys
-import tempfile
-import time
 from collections import Counter, defaultdict
-from pathlib import Path
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
-import uvloop
-
-from tests.chaos.cluster import Layout, running_cluster
-from tests.chaos.faults import draw, inflict
-from tests.chaos.jobs import matching
-from tests.chaos.trial import Trial
-
-FAULT_S = 15
-"""For each of its faults, a part may take this long to begin them all."""
-LOAD = ("team", "direct", "direct", "issue", "runner")
-
-
-def parts_of(seed, faults, parts):
-    """The seed of each part, and how many faults it has."""
-    return [(seed + n, len(range(n, faults, parts))) for n in range(min(parts, faults))]
-
-
-def layout_of(seed, as_root):
-    """Any four seeds in a row have each database with each forge."""
-    database, forge = ("sqlite", "postgres")[seed % 2], ("github", "gitea")[seed // 2 % 2]
-    return Layout(database, forge, runner=True, as_root=as_root)
-
-
-def tell(line):
-    print(time.strftime("%H:%M:%S"), line, flush=True)
-
-
-async def run_part(seed, count, layout, folder):
-    """Gives its figures and its violations."""
-    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, asyncio.current_task().cancel)
-    drawn, began = draw(seed, count, layout), time.monotonic()
-    async with running_cluster(folder, layout) as cluster:
-        trial = Trial(cluster, tell)
-        await trial.run(inflict(cluster, drawn, trial.until_moving, tell, count * FAULT_S), LOAD)
-    if trial.faults != drawn:
-        trial.violations.append(f"Only {len(trial.faults)} of {count} faults began in time.")
-    found = figures(trial)
-    found["Totals"]["seconds"] = round(time.monotonic() - began)
-    return found, [f"seed {seed}: {violation}" for violation in trial.violations]
-
-
-def figures(trial):
-    """Counts only, so that those of several parts add up."""
-    events, cluster = [event for left in trial.remains for event in left.log], trial.cluster
-    totals = {
-        "faults": len(trial.faults),
-        f"faults on {cluster.layout.database}": len(trial.faults),
-        "violations": len(trial.violations),
-        "sessions": len(trial.jobs),
-        "events": len(events),
-        "events before the last fault was healed": trial.events_under_faults,
-        "messages and follow-ups accepted": sum(len(job.accepted) for job in trial.jobs),
-        "commands in the ledgers": sum(len(left.ledger) for left in trial.remains),
-        "turns": len(matching(events, "turn.started")),
-        "turns taken over": len(matching(events, "agent.error", reason="turn_interrupted")),
-    }
-    cuts = cluster.targets["forge"].made.items()
-    return {
-        "Faults by kind": Counter(fault.kind for fault in trial.faults),
-        "Writes that were cut": Counter({f"{cluster.layout.forge}: {how}": n for how, n in cuts}),
-        "Sessions finished": Counter(job.kind for job in trial.jobs if not job.stopped_by),
-        "Tool results": Counter(e["payload"]["status"] for e in matching(events, "tool.result")),
-        "A person stepped in": Counter(why[:90] for job in trial.jobs for why in job.helped),
-        "Errors in the services' logs": Counter(e["event"].strip() for e in cluster.stack.errors()),
-        "Totals": Counter(totals),
-    }
+from tests.chaos.parts import judge_part, parts_of
 
 
 def report(found, violations):
@@ -92,22 +23,19 @@ def main():
     parser.add_argument("--faults", type=int, default=200)
     parser.add_argument("--parts", type=int, default=4, help="each has a new installation")
     parser.add_argument("--seed", type=int, default=1, help="of the first part")
+    parser.add_argument("--at-once", type=int, default=1, help="parts, each with about a core")
     parser.add_argument("--keep", action="store_true", help="keep the logs of a clean part too")
     options, as_root = parser.parse_args(), sys.platform == "linux" and os.geteuid() == 0
     if not as_root:
-        tell("Full disks and restarts of Docker are left out: they need root on Linux.")
+        print("Full disks and restarts of Docker are left out: they need root on Linux.")
     total, violations = defaultdict(Counter), []
-    for seed, count in parts_of(options.seed, options.faults, options.parts):
-        layout = layout_of(seed, as_root)
-        folder = Path(tempfile.mkdtemp(prefix=f"crewdock-chaos-{seed}-")).resolve()
-        tell(f"Seed {seed}: {layout.database} and {layout.forge}. Logs are in {folder}.")
-        found, broken = uvloop.run(run_part(seed, count, layout, folder))
-        tell("\n".join([f"Seed {seed}: {dict(found['Totals'])}", *broken]))
-        for heading, counts in found.items():
-            total[heading].update(counts)
-        violations += broken
-        if not (broken or options.keep):
-            shutil.rmtree(folder)
+    judge = partial(judge_part, as_root=as_root, keep=options.keep)
+    with ProcessPoolExecutor(options.at_once, max_tasks_per_child=1) as pool:
+        parts = parts_of(options.seed, options.faults, options.parts)
+        for found, broken in pool.map(judge, *zip(*parts, strict=True)):
+            for heading, counts in found.items():
+                total[heading].update(counts)
+            violations += broken
     report(total, violations)
     sys.exit(bool(violations))
 

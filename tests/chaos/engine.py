@@ -9,24 +9,17 @@ from pathlib import Path
 
 from tests.support.waiting import until
 
-NAME = "chaos-sandboxes"
-_RUN = Path("/run/crewdock-dev") / NAME
+_MOST = 16
 _TOOLS = Path(__file__).parents[2] / "tools"
 
 
 class OwnEngine:
     """It is addressed by its name alone, never by what DOCKER_HOST says."""
 
-    host = f"unix://{_RUN}/docker.sock"
-
     def __enter__(self):
-        _RUN.mkdir(parents=True, exist_ok=True)
         with contextlib.ExitStack() as undo:
-            lock = undo.enter_context((_RUN / "chaos.lock").open("w"))
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise SystemExit("Another chaos run is using this machine.") from None
+            self._folder = _first_free(undo)
+            self.host = f"unix://{self._folder}/docker.sock"
             self.start()
             undo.callback(self.stop)
             self._tool("images", "busybox")
@@ -43,18 +36,28 @@ class OwnEngine:
         self._tool("engine", "stop")
 
     def kill(self):
-        daemon = int((_RUN / "docker.pid").read_text())
-        assert _is_ours(daemon)
+        daemon = int((self._folder / "docker.pid").read_text())
+        assert self._is_ours(daemon)
         os.kill(daemon, signal.SIGKILL)
-        until(lambda: not _is_ours(daemon), "dockerd to die")
+        until(lambda: not self._is_ours(daemon), "dockerd to die")
 
     def _tool(self, name, *arguments):
-        own = os.environ | {"CREWDOCK_DEV_ENGINE": NAME, "DOCKER_HOST": self.host}
+        own = os.environ | {"CREWDOCK_DEV_ENGINE": self._folder.name, "DOCKER_HOST": self.host}
         done = subprocess.run([_TOOLS / name, *arguments], env=own, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
 
+    def _is_ours(self, process_id):
+        with contextlib.suppress(OSError):
+            return f"{self._folder}/" in Path(f"/proc/{process_id}/cmdline").read_text()
+        return False
 
-def _is_ours(process_id):
-    with contextlib.suppress(OSError):
-        return f"{_RUN}/" in Path(f"/proc/{process_id}/cmdline").read_text()
-    return False
+
+def _first_free(held):
+    """The folder of an engine that no other run has. `held` keeps it ours."""
+    for number in range(1, _MOST + 1):
+        (folder := Path(f"/run/crewdock-dev/chaos-{number}")).mkdir(parents=True, exist_ok=True)
+        lock = held.enter_context((folder / "chaos.lock").open("w"))
+        with contextlib.suppress(BlockingIOError):
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return folder
+    raise SystemExit(f"{_MOST} parts of chaos runs are using this machine already.")

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from crewdock_broker.sandbox.variables import CACHE
-from tests.chaos.__main__ import layout_of, parts_of
 from tests.chaos.cluster import Layout, running_cluster
 from tests.chaos.faults import Fault, draw, inflict, ways_in
+from tests.chaos.parts import layout_of, parts_of
 from tests.chaos.remains import ledger_of
 from tests.chaos.script import Script
 from tests.chaos.trial import Trial
