@@ -6,7 +6,6 @@ or the disk, or may touch any number of rows, goes to the connection's thread.
 """
 
 import asyncio
-import contextlib
 import sqlite3
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -18,6 +17,8 @@ from sqlalchemy import URL, AsyncAdaptedQueuePool, Pool
 from sqlalchemy.dialects import registry
 from sqlalchemy.dialects.sqlite.pysqlite import SQLiteDialect_pysqlite
 from sqlalchemy.util import await_
+
+from crewdock_runtime.threads import in_thread
 
 DRIVER = "sqlite+crewdock"
 _SHORT_STEPS = 100_000
@@ -42,7 +43,7 @@ class _Connection(sqlite3.Connection):
         super().close()
 
     def aside(self, work: Callable[[], object]) -> None:
-        await_(_to_its_end(asyncio.wrap_future(self._thread.submit(work))))
+        await_(in_thread(work, self._thread))
 
     def briefly(self, read: Callable[[], object]) -> bool:
         """False if it was broken off, which does a transaction no harm."""
@@ -101,16 +102,6 @@ class _Cursor(sqlite3.Cursor):
         elif not (verb == "SELECT" and self.connection.briefly(run)):
             self.connection.aside(run)
         return self
-
-
-async def _to_its_end(work: asyncio.Future[Any]) -> None:
-    """Even if cancelled, since the connection must not be used while its thread has it."""
-    try:
-        await asyncio.shield(work)
-    finally:
-        while not work.done():
-            with contextlib.suppress(asyncio.CancelledError):
-                await asyncio.wait([work])
 
 
 class Dialect(SQLiteDialect_pysqlite):

@@ -34,7 +34,6 @@ from crewdock_broker.sandbox.watch import Watch
 from crewdock_broker.settings import BrokerSettings
 from crewdock_broker.shell import EffectFailed, SandboxLost
 from crewdock_broker.storage import Storage
-from crewdock_broker.threads import in_thread
 from crewdock_contracts import effects, subjects
 from crewdock_contracts.actions import Background
 from crewdock_contracts.base import Empty, Message
@@ -43,6 +42,7 @@ from crewdock_contracts.errors import Refusal, Unavailable
 from crewdock_contracts.queries import About, EndSandbox, Look, Observed, Prune, Text
 from crewdock_runtime.link import Link
 from crewdock_runtime.tasks import Tasks
+from crewdock_runtime.threads import in_thread
 
 _NO_GIT = "git is not installed where the broker runs. Install it with your package manager."
 _TOO_SLOW = (

@@ -20,12 +20,12 @@ from crewdock_broker.forge.finding import find_forge
 from crewdock_broker.forge.limits import limit_of
 from crewdock_broker.forge.reading import Reader
 from crewdock_broker.shell import EffectFailed
-from crewdock_broker.threads import in_thread
 from crewdock_contracts import effects, forges, subjects
 from crewdock_contracts.base import Empty, Message
 from crewdock_contracts.effects import Forge, ProjectRef
 from crewdock_contracts.errors import Refusal
 from crewdock_runtime.link import Link
+from crewdock_runtime.threads import in_thread
 
 T = TypeVar("T")
 Post = effects.PostComment | effects.PostStatus

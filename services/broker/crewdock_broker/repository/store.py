@@ -20,10 +20,10 @@ from weakref import WeakValueDictionary
 from crewdock_broker.folders import ProjectFolders
 from crewdock_broker.repository.git import Git, nul_joined, shown
 from crewdock_broker.shell import DiskFull, EffectFailed
-from crewdock_broker.threads import in_thread
 from crewdock_contracts.effects import Identity
 from crewdock_contracts.limits import MIB
 from crewdock_runtime.text import clean
+from crewdock_runtime.threads import in_thread
 
 T = TypeVar("T")
 

@@ -16,9 +16,9 @@ from crewdock_broker.sandbox.protocol import (
     Spec,
 )
 from crewdock_broker.shell import EffectFailed
-from crewdock_broker.threads import in_thread
 from crewdock_contracts.effects import ContainerStarted, ProjectRef, StartContainer
 from crewdock_contracts.queries import Observed
+from crewdock_runtime.threads import in_thread
 
 
 class Containers:

@@ -15,10 +15,10 @@ from crewdock_broker.sandbox.protocol import Adapter, SandboxId, Spec, mark
 from crewdock_broker.sandbox.reach import Reaches
 from crewdock_broker.settings import BrokerSettings
 from crewdock_broker.shell import EffectFailed
-from crewdock_broker.threads import in_thread
 from crewdock_contracts.environment import Environment
 from crewdock_contracts.errors import Refusal
 from crewdock_runtime.tasks import Tasks
+from crewdock_runtime.threads import in_thread
 
 _WAITING = (
     "Waiting for a sandbox: the broker runs {places} at once, {for_tasks} of them for tasks "

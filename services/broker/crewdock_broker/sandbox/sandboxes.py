@@ -19,12 +19,12 @@ from crewdock_broker.sandbox.shells import SandboxShell, Surroundings, clear
 from crewdock_broker.sandbox.variables import home_of
 from crewdock_broker.settings import BrokerSettings
 from crewdock_broker.shell import EffectFailed, Shell, Shells
-from crewdock_broker.threads import in_thread
 from crewdock_contracts.effects import PROJECT_CHECKOUT, ProjectRef
 from crewdock_contracts.environment import Environment
 from crewdock_contracts.queries import TaskSandboxes
 from crewdock_contracts.subjects import SANDBOXES_WANTED
 from crewdock_runtime.link import Link
+from crewdock_runtime.threads import in_thread
 
 
 class Sandboxes:

@@ -22,8 +22,8 @@ from docker.utils import kwargs_from_env, parse_host
 
 from crewdock_broker.sandbox.protocol import Unreachable
 from crewdock_broker.shell import EffectFailed
-from crewdock_broker.threads import in_thread
 from crewdock_runtime.text import without_credentials
+from crewdock_runtime.threads import in_thread
 
 T = TypeVar("T")
 
