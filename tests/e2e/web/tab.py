@@ -101,20 +101,21 @@ class Tab:
     async def inspect(self, name, strictly=False):
         """In each theme and size: no tiny text, nothing too wide, and nothing serious from axe.
 
-        `strictly` takes none of axe's findings, however slight.
+        `strictly` takes none of axe's findings, however slight, and tries all four pairings.
         """
         await self.page.locator(".loading").first.wait_for(state="detached")
         if not await self.page.evaluate("'axe' in window"):
             await self.page.evaluate(AXE.read_text())
         folder = os.environ.get("CREWDOCK_SCREENSHOTS")
-        for theme, size in LOOKS if folder else CHECKED_LOOKS:
+        checked = LOOKS if strictly else CHECKED_LOOKS
+        for theme, size in LOOKS if folder else checked:
             await self.page.emulate_media(color_scheme=theme)
             await self.page.set_viewport_size(size)
             await self.page.evaluate(_TWO_FRAMES)
             look = f"{name}-{theme}-{size['width']}"
             if folder:
                 await self.page.screenshot(path=Path(folder, f"{look}.png"))
-            if (theme, size) in CHECKED_LOOKS:
+            if (theme, size) in checked:
                 for check in (_SIDEWAYS, _TINY_TEXT, _VIOLATIONS):
                     found = await self.page.evaluate(check, strictly)
                     self.faults += [f"{look}: {fault}" for fault in found]

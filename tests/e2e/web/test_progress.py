@@ -34,3 +34,22 @@ async def test_a_commands_output_shows_before_it_ends(crew, tab):
     await tab.inspect("session-live-output")
     assert await session.events("action.ended", action_type="terminal") == []
     await session.stop("dev-app")
+
+
+async def test_the_chain_is_drawn_from_the_declaration_that_the_api_gives(crew, tab):
+    async def with_a_scribe(route):
+        flow = await (await route.fetch()).json()
+        first, *others = flow["agents"]
+        scribe = first | {"name": "scribe", "title": "Scribe"}
+        first["hands_to"] = [{"to": "scribe", "gives": ["need"], "when": "artifact"}]
+        await route.fulfill(json={"agents": [first, scribe, *others]})
+
+    session = await crew.session()
+    names = tab.page.get_by_role("list", name="The chain").locator(".name")
+    await tab.open(session.project.path + session.path)
+    await expect(names).to_contain_text(["Creative", "Product Owner", "Infra Lead", "Merge"])
+
+    await tab.page.route("**/v1/flow", with_a_scribe)
+    await tab.page.reload()
+
+    await expect(names).to_contain_text(["Creative", "Scribe", "Product Owner", "Merge"])

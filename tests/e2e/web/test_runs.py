@@ -68,6 +68,37 @@ async def test_a_direct_session_is_started_answered_steered_and_followed_up(crew
     await tab.page.wait_for_url(f"**/pulls/{request['id']}")
 
 
+async def test_a_direct_session_goes_to_the_module_that_is_chosen(crew, tab):
+    project = await crew.project(FILES, [APP, module("docs", test_command="true")])
+    crew.model.script("dev-docs", writes({"a.txt": "a"}))
+    await tab.open(project.path)
+
+    await tab.field("Route").select_option(label="Direct")
+    await tab.field("Module").select_option(label="docs")
+    await start(tab, "Describe the app", "Direct")
+
+    await expect(tab.standing).to_contain_text("Delivered")
+    assert {request.agent for request in crew.model.requests} == {"dev-docs"}
+
+
+async def test_sessions_beyond_the_first_page_can_be_reached(crew, tab):
+    project = await crew.project(FILES, [APP])
+    for number in range(51):
+        await project.session(title=f"Number {number}.")
+    await tab.open(project.path)
+    listed = tab.card("Sessions").get_by_role("link")
+    await expect(listed).to_have_count(50)
+    await expect(tab.button("Newer")).to_be_disabled()
+
+    await tab.button("Older").click()
+    await expect(listed).to_contain_text(["Number 0."])
+    await expect(listed).to_have_count(1)
+    await expect(tab.button("Older")).to_be_disabled()
+
+    await tab.button("Newer").click()
+    await expect(listed.first).to_contain_text("Number 50.")
+
+
 async def test_a_second_team_session_is_offered_the_lead_that_the_first_one_has(crew, tab):
     first = await crew.session(files=FILES, modules=[APP])
     await first.accept("infra")
