@@ -1,7 +1,10 @@
 # Every target installs what it lacks, and says so first. See docs/contributing.md.
 
 BIN := .venv/bin
-PYTEST_ARGS ?= --numprocesses auto --maxprocesses 4 --dist loadfile
+# One worker more than cores, since tests wait. In the order of the folders, each shared stack
+# starts once per worker and the short tests come last.
+WORKERS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
+PYTEST_ARGS ?= --numprocesses $(WORKERS) --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 WEB_PACKAGES := apps/web/node_modules/.package-lock.json
 WEB_BUILD := services/api/crewdock_api/web/static/index.html
@@ -70,7 +73,7 @@ contracts: | $(BIN)/python ## Write the OpenAPI and AsyncAPI documents, the flow
 	$(BIN)/python tools/contracts.py docs/reference
 	$(BIN)/python tools/schema.py docs/reference/crewdock.schema.json
 	$(BIN)/python tools/flow_diagram.py docs/concepts.md
-	$(BIN)/python tools/facts_table.py docs/architecture.md
+	$(BIN)/python tools/facts_table.py docs/reference/facts.md
 
 contracts-release: contracts ## At a release: later changes must stay compatible with these
 	$(BIN)/python tools/contracts.py tests/contract/released

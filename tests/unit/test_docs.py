@@ -21,7 +21,7 @@ def test_the_diagram_of_the_flow_is_the_declaration_of_today():
 
 
 def test_the_table_of_facts_is_the_wiring_of_today():
-    page = (ROOT / "docs" / "architecture.md").read_text()
+    page = (ROOT / "docs" / "reference" / "facts.md").read_text()
 
     assert "| `SessionClosed` |" in page
     assert page == with_facts(page), "Run `make contracts`."
