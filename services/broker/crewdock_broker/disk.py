@@ -1,10 +1,11 @@
-"""Makes and removes folders, never through a link."""
+"""Makes and removes folders, never through a link, and writes the broker's own notes."""
 
 import contextlib
 import os
 import shutil
 import stat
 from pathlib import Path
+from threading import get_ident
 
 from crewdock_broker.folders import FOLDER_FLAGS, Owner, ProjectFolders, hand_over, make_folder
 from crewdock_contracts.errors import Refusal
@@ -16,6 +17,16 @@ _UNPRIVILEGED_ID = 65532
 def make_sandbox_folders(folders: ProjectFolders) -> None:
     for folder in (folders.home, folders.temp):
         make_under(folder.parent, [folder.name], (folders.uid, folders.gid))
+
+
+def write_whole(note: Path, text: str) -> None:
+    """A reader finds the old text or the new. After a crash, a `NAME.*` may be left beside it."""
+    draft = note.with_name(f"{note.name}.{get_ident()}")
+    try:
+        draft.write_text(text)
+        draft.replace(note)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def remove_tree(path: Path) -> None:

@@ -34,8 +34,6 @@ _NEEDS_NO_ROOM = (
 _NEEDS_NO_SANDBOX = (
     _POSTS | effects.ChangeFile | effects.Commit | effects.OpenPullRequest | effects.ReadJob
 )
-_RUNS_ONCE = effects.RunCommand | effects.CallTool
-"""A file change is not among them: one that has failed has changed nothing."""
 
 
 class Outages:
@@ -64,7 +62,7 @@ class Outages:
                     return await attempt()
                 except (EffectFailed, Refusal, OSError) as failure:
                     is_lost = await self._was_cut_off(effect, failure, losses)
-                    if isinstance(effect, _RUNS_ONCE):
+                    if _must_not_repeat(effect, caller):
                         raise MayHaveRun(_CUT_OFF) if is_lost else failure from None
                     if tries == _TRIES or not (is_lost or _lacked_room(failure)):
                         raise
@@ -102,6 +100,13 @@ class Outages:
         if self._watch.problem is None or self._watch.lost_at is None:
             return False
         return time.monotonic() - self._watch.lost_at < ENGINE_PATIENCE_SECONDS
+
+
+def _must_not_repeat(effect: Message, caller: Caller) -> bool:
+    """A failed file change has changed nothing, and nor has a command that was never sent."""
+    if isinstance(effect, effects.RunCommand):
+        return caller.has_sent.is_set()
+    return isinstance(effect, effects.CallTool)
 
 
 def _lacked_room(failure: Exception) -> bool:

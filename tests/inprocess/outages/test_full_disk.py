@@ -1,16 +1,19 @@
 """A full disk is named at once, and work goes on when there is room. The model is scripted."""
 
 import asyncio
+import errno
+import os
 
 import pytest
 
+from crewdock_broker.sandbox.own_folders import OwnFolders
 from crewdock_broker.sandbox.variables import CACHE
 from tests.inprocess.commandline import CommandLine
 from tests.inprocess.harness.sandbox import outside
 from tests.support.crew import module, ok, refusal
 from tests.support.model import Call
 from tests.support.waiting import eventually
-from tests.support.work import APP, FILES, at_rest, direct, does_as_briefed, writes
+from tests.support.work import APP, DONE, FILES, at_rest, direct, does_as_briefed, writes
 
 FULL = "The disk is full"
 pytestmark = pytest.mark.slow
@@ -98,6 +101,44 @@ async def test_tests_that_fail_on_a_full_disk_give_no_verdict(cramped, small_dis
     request = ok(await cramped.http.get(f"/pull-requests/{rested['pull_request_id']}"))
     assert request["evidence"]["verdict"] == "passed"
     assert not await session.events("turn.started", kind="correction")
+
+
+async def test_a_command_whose_sandbox_found_no_room_runs_once_there_is_some(crew, monkeypatch):
+    """The disk fills while the sandbox starts: ahead of the command, and then for it."""
+    failures, remember = [errno.ENOSPC] * 2, OwnFolders.remember
+
+    def on_a_full_disk(own, environment):
+        if failures and not own.id.is_gate:
+            raise OSError(code := failures.pop(), os.strerror(code))
+        remember(own, environment)
+
+    monkeypatch.setattr(OwnFolders, "remember", on_a_full_disk)
+    crew.model.script(
+        "dev-app", Call("terminal", {"command": "echo once >>a.txt; cat a.txt"}), DONE
+    )
+
+    session = await direct(await crew.project(FILES, [APP]))
+    await at_rest(session)
+
+    [command] = [each for each in await session.items("/actions") if each["type"] == "terminal"]
+    assert (command["status"], command["result"].get("output"), failures) == (
+        "executed",
+        "once\n",
+        [],
+    )
+
+
+async def test_a_merged_task_leaves_no_draft_of_a_note_that_was_cut_short(cramped, small_disk):
+    held = cramped.model.hold("dev-app", writes({"a.txt": "a"}))
+    session = await direct(await cramped.project(FILES, [APP]))
+    await held.reached.wait()
+    [note] = small_disk.path.glob("broker/projects/*/private/checkouts/tsk_*.setup")
+    note.with_name(f"{note.name}.1").write_text('{"bef')
+
+    held.release()
+    await at_rest(session)
+
+    await eventually(lambda: not [*note.parent.glob("tsk_*")], "the task's notes to go")
 
 
 async def test_deleting_a_project_makes_room_on_a_full_disk(cramped, small_disk):

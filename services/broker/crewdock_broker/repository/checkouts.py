@@ -1,7 +1,10 @@
 """A checkout's files, and the broker's own note of what it last put there."""
 
+import glob
+
 from pydantic import BaseModel
 
+from crewdock_broker.disk import write_whole
 from crewdock_broker.repository import spares
 from crewdock_broker.repository.following import take_in_additions
 from crewdock_broker.repository.git import shown
@@ -99,8 +102,9 @@ class Checkout:
         )
 
     def _forget(self) -> None:
-        self._note.unlink(missing_ok=True)
-        SetupNote.path_of(self._store.folders, self.name).unlink(missing_ok=True)
+        """Its state first, and then its setup's note and any draft that a crash has left."""
+        for note in (self._note, *self._note.parent.glob(f"{glob.escape(self.name)}.*")):
+            note.unlink(missing_ok=True)
 
     def _finish(self, state: State) -> State:
         if state.move is None:
@@ -113,9 +117,7 @@ class Checkout:
 
     def _save(self, state: State) -> State:
         self._note.parent.mkdir(exist_ok=True)
-        draft = self._note.with_suffix(".new")
-        draft.write_text(state.model_dump_json())
-        draft.replace(self._note)
+        write_whole(self._note, state.model_dump_json())
         return state
 
     def _between(self, old_tree: str | None, new_tree: str) -> Changes:

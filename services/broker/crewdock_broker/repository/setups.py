@@ -3,9 +3,9 @@
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from threading import get_ident
 from typing import Self
 
+from crewdock_broker.disk import write_whole
 from crewdock_broker.folders import ProjectFolders
 from crewdock_broker.repository.store import Entry
 
@@ -43,6 +43,4 @@ class SetupNote:
             return cls()
 
     def save(self, folders: ProjectFolders, checkout: str) -> None:
-        draft = self.path_of(folders, checkout).with_suffix(f".{get_ident()}")
-        draft.write_text(json.dumps(asdict(self)))
-        draft.replace(self.path_of(folders, checkout))
+        write_whole(self.path_of(folders, checkout), json.dumps(asdict(self)))

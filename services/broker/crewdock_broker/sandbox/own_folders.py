@@ -8,7 +8,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from crewdock_broker.disk import make_under, remove_tree
+from crewdock_broker.disk import make_under, remove_tree, write_whole
 from crewdock_broker.folders import FOLDER_FLAGS, ProjectFolders
 from crewdock_broker.sandbox.protocol import SandboxId
 from crewdock_contracts.environment import Environment
@@ -61,9 +61,7 @@ class OwnFolders:
             return None
 
     def remember(self, environment: Environment) -> None:
-        draft = self._note.with_suffix(".new")
-        draft.write_text(environment.model_dump_json())
-        draft.replace(self._note)
+        write_whole(self._note, environment.model_dump_json())
 
     def was_in_container(self) -> bool:
         """Have commands run for this checkout in the project's container?"""

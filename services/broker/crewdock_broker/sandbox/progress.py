@@ -75,6 +75,8 @@ class Caller:
     action_id: str = ""
     stop: asyncio.Event = field(default_factory=asyncio.Event)
     live: Live | None = None
+    has_sent: asyncio.Event = field(default_factory=asyncio.Event)
+    """Set once a command may have reached a sandbox."""
 
     def add_output(self, chunk: bytes) -> None:
         if self.live:

@@ -148,6 +148,7 @@ class SandboxShell:
 
     async def _send(self, order: Command, setup: bool) -> CommandResult:
         granted = self._environment.secrets if self._environment else []
+        self._caller.has_sent.set()
         return await self._around.secrets.run(self._sandbox, order, granted, setup=setup)
 
     async def _told_of(self, limit: DiskLimit, result: CommandResult, now: bool) -> CommandResult:
