@@ -47,7 +47,8 @@ async def lines_of(url):
 
 
 def files_in(folder):
-    found = {f.relative_to(folder): f for f in folder.rglob("*") if f.is_file()}
+    saved = (f for f in folder.rglob("*") if not (f.match("gate-*/*") or f.name == "backup.flock"))
+    found = {f.relative_to(folder): f for f in saved if f.is_file()}
     # A restore rewrites the journal, and the stored files leave out git's sample hooks.
     return {k: f.read_bytes() for k, f in found.items() if f.suffix not in (".db", ".sample")}
 
