@@ -120,7 +120,8 @@ async def upgrade(installation, sessions):
 
 async def delete_the_shops_sandbox(installation, sessions):
     pods = await k.get("pods", "--selector", f"{names.PART}=sandbox")
-    [pod] = [each for each in pods if names.id_in(each).project_id == sessions["shop"].project.id]
+    shops = [each for each in pods if names.id_in(each).project_id == sessions["shop"].project.id]
+    [pod] = [each for each in shops if not names.id_in(each).is_gate]
     await k.kubectl("delete", "pod", pod["metadata"]["name"])
 
 
