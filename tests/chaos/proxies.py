@@ -98,13 +98,16 @@ async def _pump(reader, writer, passable, changed):
 
 
 class ForgeProxy(Proxy):
-    """Writes are rare, so a cut waits for the next one, however long that takes."""
+    """Writes are rare, so a cut waits for the next one, however long that takes.
+
+    Cuts that have piled up take only three writes in a row: more would outlast a push's 30 s.
+    """
 
     def __init__(self):
         super().__init__()
         self.url = f"http://{HOST}:{self.port}"
         self.due, self.made = deque(), Counter()
-        self._is_down = False
+        self._is_down, self._in_a_row = False, 0
 
     @contextlib.asynccontextmanager
     async def down(self):
@@ -126,9 +129,11 @@ class ForgeProxy(Proxy):
 
         def asking(chunk):
             nonlocal how
-            if self.due and how is None and _WRITE.match(chunk):
-                how = self.due.popleft()
-                self.made[how] += 1
+            if how is None and _WRITE.match(chunk):
+                self._in_a_row = (self._in_a_row + 1) % 4 if self.due else 0
+                if self._in_a_row:
+                    how = self.due.popleft()
+                    self.made[how] += 1
             if self._is_down or how == "before":
                 raise ConnectionResetError
             return chunk

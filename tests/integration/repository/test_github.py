@@ -65,6 +65,19 @@ async def test_a_lost_answer_opens_and_merges_nothing_twice(project, github):
     assert "a.txt" in project.paths("main")
 
 
+async def test_a_push_that_is_overtaken_by_its_own_earlier_copy_is_no_failure(project, github):
+    head = await project.finish("a", {"a.txt": "a"})
+    hook = github.shop.bare / "hooks" / "update"
+    hook.parent.mkdir(exist_ok=True)
+    hook.write_text('#!/bin/sh\ngit update-ref "$1" "$3"\nrm "$0"\n')
+    hook.chmod(0o755)
+
+    await project.open()
+
+    assert (git(github.shop.bare, "rev-parse", SESSION), hook.exists()) == (head, False)
+    assert len(github.shop.pulls) == 1
+
+
 async def test_a_push_at_the_last_moment_stops_the_merge(project, github):
     head = await project.finish("a", {"a.txt": "a"})
     opened, before = await project.open(), project.head("main")

@@ -28,10 +28,13 @@ _BROKEN_OFF = re.compile(
     "Failed to connect|Empty reply|Recv failure|Send failure|Connection reset|early EOF"
     r"|RPC failed; (curl|HTTP 5)|returned error: 50[0234]|unexpected disconnect|transfer closed"
 )
+_MET_ANOTHER_PUSH = re.compile(r"cannot lock ref .*(already exists|but expected|File exists)")
+"""Most likely our own, which the forge went on with after the connection had broken."""
 
 
 def _was_broken_off(error: BaseException) -> bool:
-    return isinstance(error, GitFailed) and bool(_BROKEN_OFF.search(str(error)))
+    said = str(error) if isinstance(error, GitFailed) else ""
+    return bool(_BROKEN_OFF.search(said) or _MET_ANOTHER_PUSH.search(said))
 
 
 # A push whose answer was lost finds the branch up to date, and so changes nothing again.
