@@ -18,3 +18,5 @@ async def in_thread(work: Callable[[], T], threads: Executor | None = None) -> T
         while not running.done():
             with contextlib.suppress(asyncio.CancelledError):
                 await asyncio.wait([running])
+        if not running.cancelled():
+            running.exception()  # Or one that a cancelled caller never read is logged as an error.
