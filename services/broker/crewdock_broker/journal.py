@@ -4,14 +4,17 @@ import asyncio
 import contextlib
 import sqlite3
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from crewdock_contracts.effects import Outcome, ProjectRef, SetNetwork
 from crewdock_contracts.queries import Observed
 from crewdock_runtime.room import shortage
+
+_Result = TypeVar("_Result")
 
 _KEEP_SECONDS = 24 * 3600
 _FULL_RETRY_SECONDS = 0.5
@@ -61,13 +64,15 @@ class Journal:
     async def begin(self, action_id: str, project: ProjectRef, repeatable: bool) -> Begun | None:
         """Records the action, unless it is known: then says what is known of it."""
         insert = "INSERT INTO actions (id, project_id, site, repeatable) VALUES (?, ?, ?, ?)"
-        try:
-            await self._run(
-                insert, action_id, project.project_id, project.model_dump_json(), repeatable
-            )
-        except sqlite3.IntegrityError:
-            return (await self._begun("id = ?", action_id))[0]
-        return None
+        values = action_id, project.project_id, project.model_dump_json(), repeatable
+
+        def find_or_record() -> Begun | None:
+            if known := self._begun("id = ?", action_id):
+                return known[0]
+            self._db.execute(insert, values)
+            return None
+
+        return await self._in_one_step(find_or_record)
 
     async def finish(self, outcome: Outcome) -> None:
         update = "UPDATE actions SET outcome = ? WHERE id = ?"
@@ -78,7 +83,7 @@ class Journal:
         self._reported.append(action_id)
 
     async def unreported(self) -> list[Begun]:
-        return await self._begun("reported_at IS NULL")
+        return await self._in_one_step(lambda: self._begun("reported_at IS NULL"))
 
     async def prune(self, keep_s: float = _KEEP_SECONDS) -> None:
         """Forgets only actions whose outcome the api has had for a while."""
@@ -123,7 +128,7 @@ class Journal:
         self._thread.shutdown()
         self._db.close()
 
-    async def _begun(self, condition: str, *values: object) -> list[Begun]:
+    def _begun(self, condition: str, *values: object) -> list[Begun]:
         select = f"SELECT id, site, repeatable, outcome FROM actions WHERE {condition}"
         return [
             Begun(
@@ -132,13 +137,16 @@ class Journal:
                 bool(repeatable),
                 Outcome.model_validate_json(outcome) if outcome else None,
             )
-            for action_id, project, repeatable, outcome in await self._run(select, *values)
+            for action_id, project, repeatable, outcome in self._db.execute(select, values)
         ]
 
     async def _run(self, statement: str, *values: object) -> list[Any]:
-        def run() -> list[Any]:
+        return await self._in_one_step(lambda: self._db.execute(statement, values).fetchall())
+
+    async def _in_one_step(self, work: Callable[[], _Result]) -> _Result:
+        def run() -> _Result:
             with self._db:
-                return self._db.execute(statement, values).fetchall()
+                return work()
 
         while True:
             try:
