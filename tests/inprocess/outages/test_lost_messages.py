@@ -111,8 +111,9 @@ async def test_a_command_that_the_engine_cut_off_is_unknown_and_not_run_again(cr
     runs, carry = [], SandboxShell.run
 
     async def run(shell, command, *rest, **options):
+        result = await carry(shell, command, *rest, **options)
         if command != "echo cut":
-            return await carry(shell, command, *rest, **options)
+            return result
         runs.append(command)
         raise Unreachable("No engine answers.")
 
