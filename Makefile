@@ -25,7 +25,13 @@ demo: .venv/.runtime $(if $(HAS_NPM),web) ## Take a sample project to a tested b
 	CREWDOCK_DEV_IMAGES=python CREWDOCK_DEMO_IMAGE=crewdock-local/python:3.11 \
 		tools/with-docker $(BIN)/crewdock demo $(DEMO_ARGS)
 
-test: lint test-web test-python ## Run every check and every test
+# On a new machine, the programs and images arrive while the linters run.
+test: .venv/.dev ## Run every check and every test
+	@$(MAKE) --no-print-directory lint-python & python=$$!; \
+	$(MAKE) --no-print-directory lint-web test-web web & web=$$!; \
+	tools/install test-programs && tools/with-docker true; failed=$$?; \
+	wait $$python || failed=1; wait $$web || failed=1; exit $$failed
+	@$(MAKE) --no-print-directory test-python
 
 check: lint-python ## The quick part: Python's lint and types, unit and in-process tests
 	$(BIN)/pytest tests/unit tests/inprocess -m "not docker and not slow" --quiet \

@@ -139,6 +139,8 @@ class _LinkedStack(Stack):
 
     def _new(self, service):
         process = super()._new(service)
+        # The time that a restart really takes is part of the fault.
+        process.command = [sys.executable, "-m", "crewdock_cli", "serve", service]
         name = process.log_file.stem.removeprefix("outbox-")
         self._targets[name] = process
         for server, setting in (("nats", "NATS_URL"), ("postgres", "DATABASE_URL")):

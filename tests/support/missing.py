@@ -15,3 +15,7 @@ def missing(reason):
 
 def require_program(name):
     return shutil.which(name) or missing(f"{name} is not on PATH; `make test` installs it")
+
+
+def require_chromium():
+    return shutil.which("chromium-headless-shell") or require_program("chromium")

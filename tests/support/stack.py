@@ -7,7 +7,6 @@ import os
 import secrets
 import signal
 import subprocess
-import sys
 
 import docker
 import httpx
@@ -17,16 +16,20 @@ from crewdock_contracts.subjects import SERVICES
 from crewdock_runtime.nats_config import server_config
 from tests.support import images
 from tests.support.nats import NatsServer
+from tests.support.preloaded import Fork
 from tests.support.server import free_port
 from tests.support.waiting import eventually
 
 
 class Process:
-    """One service's process. It keeps its ports and settings across a restart."""
+    """One service's process. It keeps its ports and settings across a restart.
+
+    It is a `Fork`, unless it is given a `command`.
+    """
 
     def __init__(self, service, environment, log_file):
         self.service = service
-        self.command = [sys.executable, "-m", "crewdock_cli", "serve", service]
+        self.command = None
         self.health_port = free_port()
         self.environment = {**environment, "CREWDOCK_HEALTH_PORT": str(self.health_port)}
         self.log_file = log_file
@@ -42,6 +45,9 @@ class Process:
 
     def launch(self):
         with self.log_file.open("ab") as log:
+            if self.command is None:
+                self.popen = Fork(self.service, self.environment, log)
+                return
             self.popen = subprocess.Popen(
                 self.command,
                 env=self.environment,
@@ -56,6 +62,8 @@ class Process:
         await self.until_ready()
 
     async def until_ready(self):
+        await asyncio.to_thread(lambda: self.popen.pid)  # A fork has none until it is loaded.
+
         async def ready():
             assert self.alive, f"{self.service} exited:\n{self.log()[-4000:]}"
             with contextlib.suppress(httpx.TransportError):

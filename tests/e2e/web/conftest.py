@@ -6,7 +6,7 @@ from playwright.async_api import async_playwright, expect
 from crewdock_api.web.pages import BUILT
 from tests.e2e.web.tab import AXE, DESKTOP, Tab
 from tests.support.crew import Crew, ok
-from tests.support.missing import missing, require_program
+from tests.support.missing import missing, require_chromium
 from tests.support.waiting import DEADLINE_S
 
 # Playwright adds --no-sandbox itself. Without these, Chromium calls home as it starts.
@@ -26,7 +26,7 @@ expect.set_options(timeout=DEADLINE_S * 1000)
 async def chromium():
     if not (BUILT / "index.html").exists() or not AXE.exists():
         missing("The web app is not built; `make web` builds it")
-    program = require_program("chromium")
+    program = require_chromium()
     async with async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=program, args=_QUIET)
         yield browser

@@ -18,7 +18,7 @@ from crewdock_contracts.subjects import SERVICES
 from tests.e2e.ops.compose.installation import Installation
 from tests.support.crew import git, make_repository
 from tests.support.images import PYTHON
-from tests.support.missing import require_program
+from tests.support.missing import require_chromium
 from tests.support.waiting import eventually
 
 REPLICAS = {"api": 2, "engine": 2, "outbox-relay": 2, "broker": 1}
@@ -124,7 +124,7 @@ async def test_the_web_app_opens_from_a_login_link_and_shows_the_work(installati
     link = urlsplit(installation.compose("exec", "-T", "api", "crewdock", "login-link").strip())
     origin = installation.urls()[0]
     async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=require_program("chromium"))
+        browser = await playwright.chromium.launch(executable_path=require_chromium())
         page = await browser.new_page()
 
         await page.goto(f"{origin}{link.path}#{link.fragment}")
