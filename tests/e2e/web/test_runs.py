@@ -36,6 +36,10 @@ async def test_a_direct_session_is_started_answered_steered_and_followed_up(crew
 
     await expect(tab.card("A question on “Add a file”")).to_contain_text("Which one?")
     await tab.inspect("session-question")
+    await tab.go_to("Tasks")
+    await expect(tab.page.get_by_role("link", name="Which one? dev-app")).to_contain_text(
+        "Needs you"
+    )
     await tab.go_to("Inbox")
     await expect(tab.card("Needs you")).to_contain_text("Which one?")
     await tab.inspect("home")

@@ -10,6 +10,7 @@ import { useProject } from "../projects/api";
 import { reaches } from "../projects/roles";
 import { sessionQuery } from "../session/api";
 import { tasksQuery } from "../tasks/api";
+import { shownStatus } from "../tasks/status";
 import { TaskControls } from "../tasks/TaskControls";
 import { Sentence } from "../text/Sentence";
 import { proposeAsItIs } from "./api";
@@ -24,7 +25,7 @@ function Unfinished({ pull, task }: { pull: PullRequest; task: Task }) {
         <Link className="grow" to={taskPath(pull, task.id)}>
           {task.title}
         </Link>
-        <StatusBadge status={task.status} />
+        <StatusBadge status={shownStatus(task)} />
       </div>
       {task.detail && <p className="verbatim">{task.detail}</p>}
       {(task.status === "blocked" || task.question) && <TaskControls task={task} />}

@@ -10,6 +10,7 @@ import { Fold } from "../design/Fold";
 import { Facts } from "../design/Table";
 import { useProject } from "../projects/api";
 import { reaches } from "../projects/roles";
+import { shownStatus } from "../tasks/status";
 import { dollars, sentence, shortCommit } from "../text/format";
 import { isWebLink } from "../text/Markdown";
 import { stopAgent } from "./api";
@@ -99,7 +100,7 @@ export function Overview({ work: { session, container, tasks, pulls } }: { work:
       </Part>
       <Part title="Tasks" none={none}>
         {tasks.map((task) => (
-          <Entry key={task.id} to={`?task=${task.id}`} status={task.status}>
+          <Entry key={task.id} to={`?task=${task.id}`} status={shownStatus(task)}>
             {task.title}
           </Entry>
         ))}

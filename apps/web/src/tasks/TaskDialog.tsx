@@ -9,6 +9,7 @@ import type { Part } from "../diff/types";
 import { EvidenceView } from "../pulls/EvidenceView";
 import { Markdown } from "../text/Markdown";
 import { taskDiffQuery } from "./api";
+import { shownStatus } from "./status";
 import { TaskControls } from "./TaskControls";
 
 function Changes({ task: { id, commit, status } }: { task: Task }) {
@@ -33,7 +34,7 @@ export function TaskDialog({
     <Dialog wide title={task.title} onClose={onClose}>
       <Facts
         of={{
-          Status: <StatusBadge status={task.status} />,
+          Status: <StatusBadge status={shownStatus(task)} />,
           Agent: task.agent,
           After: after.join(", "),
           Branch: <code>{task.branch}</code>,

@@ -11,6 +11,7 @@ import { sessionsQuery } from "../session/api";
 import { nameOf } from "../session/title";
 import { count } from "../text/format";
 import { tasksQuery } from "./api";
+import { shownStatus } from "./status";
 import { TaskDialog } from "./TaskDialog";
 
 const COLUMNS: Record<string, Task["status"][]> = {
@@ -35,7 +36,7 @@ function TaskCard({ task }: { task: Task }) {
       {task.detail && <p className="muted small task-detail">{task.detail}</p>}
       <div className="row">
         <span className="muted small grow truncate">{task.agent}</span>
-        <StatusBadge status={task.status} />
+        <StatusBadge status={shownStatus(task)} />
       </div>
       {task.corrections > 0 && (
         <p className="muted small">{count(task.corrections, "correction")}</p>
