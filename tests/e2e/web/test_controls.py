@@ -1,5 +1,6 @@
 """Approvals, autonomy, containers, the architecture and the settings."""
 
+import asyncio
 import re
 
 from playwright.async_api import expect
@@ -129,16 +130,23 @@ async def test_each_settings_form_changes_only_its_own_fields(crew, tab):
 
 
 async def test_a_blocked_task_says_why_and_can_be_retried_or_cancelled(crew, tab):
-    crew.model.answers(lambda asked: Call("report_blocked", {"reason": "The schema is missing."}))
+    for reason in ("The schema is missing.", "It still is."):
+        crew.model.script("dev-api", Call("report_blocked", {"reason": reason}))
     session = await crew.session(modules=[module("api", test_command="true")])
     await session.start_container()
     await session.plan(("Add a column", "api"))
     await tab.open(f"{session.project.path}/tasks")
     await expect(tab.card("Blocked")).to_contain_text("The schema is missing.")
 
+    diffs = asyncio.Queue()
+    await tab.page.route("**/diff*", diffs.put, times=1)
     await tab.text("Add a column").click()
+    late, place = await diffs.get(), await tab.button("Retry").bounding_box()
+    await late.continue_()
+    await tab.page.locator(".loading").first.wait_for(state="detached")
+    assert await tab.button("Retry").bounding_box() == place, "It must not move from under a click."
     await tab.button("Retry").click()
-    await session.until("task.status", count=2, status="blocked")
+    await expect(tab.page.get_by_role("dialog")).to_contain_text("It still is.")
     await tab.button("Cancel task…").click()
     await tab.button("Cancel task").click()
 
