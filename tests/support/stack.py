@@ -15,8 +15,9 @@ from crewdock_api.record.migrate import migrate
 from crewdock_contracts.subjects import SERVICES
 from crewdock_runtime.nats_config import server_config
 from tests.support import images
+from tests.support.environment import inherited_environment
+from tests.support.fork import Fork
 from tests.support.nats import NatsServer
-from tests.support.preloaded import Fork
 from tests.support.server import free_port
 from tests.support.waiting import eventually
 
@@ -181,7 +182,7 @@ class Stack:
 
     def _new(self, service):
         name = f"{service}-{len(self.of(service)) + 1}"
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith("CREWDOCK_")}
+        inherited = inherited_environment()
         shared_data = service != "broker" or not self.of("broker")
         environment = {
             **inherited,

@@ -1,12 +1,12 @@
 """`crewdock demo --web`, whose model is scripted."""
 
 import asyncio
-import os
 import subprocess
 import sys
 
 from playwright.async_api import expect
 
+from tests.support.environment import inherited_environment
 from tests.support.images import PYTHON
 from tests.support.waiting import eventually
 
@@ -14,7 +14,7 @@ from tests.support.waiting import eventually
 async def test_the_demo_opens_a_browser_on_its_session(docker_client, new_tab, tmp_path):
     opened = tmp_path / "opened"
     environment = {
-        **{name: value for name, value in os.environ.items() if not name.startswith("CREWDOCK_")},
+        **inherited_environment(),
         "BROWSER": f"""sh -c 'echo "$0" > "$1"' %s {opened}""",
         "CREWDOCK_DATA_DIR": str(tmp_path / "data"),
         "CREWDOCK_DEMO_IMAGE": PYTHON,

@@ -28,6 +28,7 @@ from tests.inprocess.harness.bus import Exchange, MemoryBus
 from tests.inprocess.harness.logs import collecting_errors
 from tests.inprocess.harness.relay import relaying
 from tests.inprocess.harness.sandbox import FolderAdapter
+from tests.support.environment import inherited_environment
 from tests.support.server import free_port
 from tests.support.waiting import eventually
 
@@ -70,7 +71,7 @@ class Replica:
         )
 
     def settings(self, kind):
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith("CREWDOCK_")}
+        inherited = inherited_environment()
         with mock.patch.dict(os.environ, inherited | self.environment, clear=True):
             return kind()
 
