@@ -22,9 +22,9 @@ _TRIES = 5
 """It may be the effect itself that fills the disk."""
 _LOOK_AGAIN_SECONDS = 0.5
 _NO_ROOM = re.compile("No space left on device|Disk quota exceeded|Out of diskspace")
-_CUT_OFF = (
-    "What runs the sandboxes went away, so this may have taken effect in full, in part or not at "
-    "all. It was not run again: check before you repeat it."
+_IN_DOUBT = (
+    "so this may have taken effect in full, in part or not at all. It was not run again: "
+    "check before you repeat it."
 )
 
 _POSTS = effects.PostComment | effects.PostStatus
@@ -63,7 +63,7 @@ class Outages:
                 except (EffectFailed, Refusal, OSError) as failure:
                     is_lost = await self._was_cut_off(effect, failure, losses)
                     if _must_not_repeat(effect, caller):
-                        raise MayHaveRun(_CUT_OFF) if is_lost else failure from None
+                        raise _as_told(failure, is_lost) from None
                     if tries == _TRIES or not (is_lost or _lacked_room(failure)):
                         raise
                 await asyncio.sleep(_LOOK_AGAIN_SECONDS)
@@ -107,6 +107,15 @@ def _must_not_repeat(effect: Message, caller: Caller) -> bool:
     if isinstance(effect, effects.RunCommand):
         return caller.has_sent.is_set()
     return isinstance(effect, effects.CallTool)
+
+
+def _as_told(failure: Exception, is_lost: bool) -> Exception:
+    """For an effect that may have begun."""
+    if is_lost:
+        return MayHaveRun(f"What runs the sandboxes went away, {_IN_DOUBT}")
+    if isinstance(failure, OSError) and _lacked_room(failure):
+        return MayHaveRun(f"The disk is full, {_IN_DOUBT}")
+    return failure
 
 
 def _lacked_room(failure: Exception) -> bool:

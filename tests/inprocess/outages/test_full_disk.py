@@ -3,19 +3,21 @@
 import asyncio
 import errno
 import os
+from dataclasses import replace
 
 import pytest
 
 from crewdock_broker.sandbox.own_folders import OwnFolders
 from crewdock_broker.sandbox.variables import CACHE
 from tests.inprocess.commandline import CommandLine
-from tests.inprocess.harness.sandbox import outside
+from tests.inprocess.harness.sandbox import FolderSandbox, outside
 from tests.support.crew import module, ok, refusal
 from tests.support.model import Call
 from tests.support.waiting import eventually
 from tests.support.work import APP, DONE, FILES, at_rest, direct, does_as_briefed, writes
 
 FULL = "The disk is full"
+COUNTED = "echo once >>a.txt; cat a.txt"
 pytestmark = pytest.mark.slow
 
 
@@ -103,9 +105,10 @@ async def test_tests_that_fail_on_a_full_disk_give_no_verdict(cramped, small_dis
     assert not await session.events("turn.started", kind="correction")
 
 
-async def test_a_command_whose_sandbox_found_no_room_runs_once_there_is_some(crew, monkeypatch):
-    """The disk fills while the sandbox starts: ahead of the command, and then for it."""
-    failures, remember = [errno.ENOSPC] * 2, OwnFolders.remember
+@pytest.fixture
+def cramped_starts(monkeypatch):
+    """For each error code that is put in the list, one start of a task's sandbox fails."""
+    failures, remember = [], OwnFolders.remember
 
     def on_a_full_disk(own, environment):
         if failures and not own.id.is_gate:
@@ -113,19 +116,61 @@ async def test_a_command_whose_sandbox_found_no_room_runs_once_there_is_some(cre
         remember(own, environment)
 
     monkeypatch.setattr(OwnFolders, "remember", on_a_full_disk)
-    crew.model.script(
-        "dev-app", Call("terminal", {"command": "echo once >>a.txt; cat a.txt"}), DONE
-    )
+    return failures
 
+
+async def a_command(crew):
+    crew.model.script("dev-app", Call("terminal", {"command": COUNTED}), DONE)
     session = await direct(await crew.project(FILES, [APP]))
     await at_rest(session)
-
     [command] = [each for each in await session.items("/actions") if each["type"] == "terminal"]
-    assert (command["status"], command["result"].get("output"), failures) == (
-        "executed",
-        "once\n",
-        [],
-    )
+    return command
+
+
+async def test_a_command_whose_sandbox_found_no_room_runs_once_there_is_some(crew, cramped_starts):
+    """The disk fills while the sandbox starts: ahead of the command, and then for it."""
+    cramped_starts += [errno.ENOSPC] * 2
+
+    command = await a_command(crew)
+
+    assert (command["status"], cramped_starts) == ("executed", [])
+    assert command["result"]["output"] == "once\n"
+
+
+async def test_a_command_that_found_its_sandbox_dead_and_no_room_for_another_still_runs(
+    crew, cramped_starts, monkeypatch
+):
+    deaths, run = [errno.ENOSPC], FolderSandbox.run
+
+    async def dying_unnoticed(sandbox, command):
+        if deaths and command.line == COUNTED:
+            sandbox.seen = replace(sandbox.seen, state="stopped")
+            cramped_starts.append(deaths.pop())
+        return await run(sandbox, command)
+
+    monkeypatch.setattr(FolderSandbox, "run", dying_unnoticed)
+
+    command = await a_command(crew)
+
+    assert (command["status"], deaths, cramped_starts) == ("executed", [], [])
+    assert command["result"]["output"].splitlines().count("once") == 1
+
+
+async def test_a_command_that_met_a_full_disk_once_sent_is_unknown_and_names_it(crew, monkeypatch):
+    sent, run = [], FolderSandbox.run
+
+    async def on_a_full_disk(sandbox, command):
+        if command.line == COUNTED:
+            sent.append(command)
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        return await run(sandbox, command)
+
+    monkeypatch.setattr(FolderSandbox, "run", on_a_full_disk)
+
+    command = await a_command(crew)
+
+    assert (command["status"], len(sent)) == ("unknown", 1)
+    assert FULL in command["result"]["error"]
 
 
 async def test_a_merged_task_leaves_no_draft_of_a_note_that_was_cut_short(cramped, small_disk):

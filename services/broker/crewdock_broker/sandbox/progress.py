@@ -76,7 +76,7 @@ class Caller:
     stop: asyncio.Event = field(default_factory=asyncio.Event)
     live: Live | None = None
     has_sent: asyncio.Event = field(default_factory=asyncio.Event)
-    """Set once a command may have reached a sandbox."""
+    """Set while a command may have started in a sandbox."""
 
     def add_output(self, chunk: bytes) -> None:
         if self.live:

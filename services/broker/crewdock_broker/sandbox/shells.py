@@ -149,7 +149,11 @@ class SandboxShell:
     async def _send(self, order: Command, setup: bool) -> CommandResult:
         granted = self._environment.secrets if self._environment else []
         self._caller.has_sent.set()
-        return await self._around.secrets.run(self._sandbox, order, granted, setup=setup)
+        try:
+            return await self._around.secrets.run(self._sandbox, order, granted, setup=setup)
+        except NotRunning:
+            self._caller.has_sent.clear()
+            raise
 
     async def _told_of(self, limit: DiskLimit, result: CommandResult, now: bool) -> CommandResult:
         if not now and limit.told == limit.allowance.breaches:
