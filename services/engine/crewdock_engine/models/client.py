@@ -14,6 +14,7 @@ from pydantic_ai.messages import (
     ModelResponse,
     ModelResponseStreamEvent,
     PartDeltaEvent,
+    PartEndEvent,
     PartStartEvent,
     TextPart,
     TextPartDelta,
@@ -41,6 +42,7 @@ from crewdock_runtime.text import clean
 
 _OUTAGE_SECONDS = 300
 """For so long after an outage, calls go straight to the fallback."""
+_LONG_CALL_CHARACTERS = 100_000
 
 
 @dataclass(frozen=True)
@@ -177,10 +179,12 @@ class Models:
             model_settings=self._request_settings(endpoint),
             model_request_parameters=ModelRequestParameters(function_tools=list(call.tools)),
         )
+        is_long = False
         try:
             async with watching_responses(hear), whole, silence, request as stream:
                 async for event in stream:
                     hear()
+                    is_long |= _ends_a_long_call(event)
                     if text := _text_in(event):
                         call.on_text(clean(text))
         except TimeoutError:
@@ -189,6 +193,8 @@ class Models:
                 raise RequestRefused(f"{endpoint.model} had not finished after {limit}.") from None
             limit = f"{stall_s:g} s (CREWDOCK_MODEL_STALL_SECONDS)"
             raise ModelUnavailable(f"{endpoint.model} sent nothing for {limit}.") from None
+        if is_long:  # `get` scans the arguments again, which would hold up every other turn.
+            return await asyncio.to_thread(lambda: _storable(stream.get()))
         return _storable(stream.get())
 
     def _request_settings(self, endpoint: Endpoint) -> RequestSettings:
@@ -256,6 +262,13 @@ def _is_finished(response: ModelResponse) -> bool:
     if response.finish_reason is None:
         return "finish_reason" in (response.provider_details or {})
     return response.finish_reason != "error"
+
+
+def _ends_a_long_call(event: ModelResponseStreamEvent) -> bool:
+    match event:
+        case PartEndEvent(part=ToolCallPart(args=str(arguments))):
+            return len(arguments) > _LONG_CALL_CHARACTERS
+    return False
 
 
 def _text_in(event: ModelResponseStreamEvent) -> str:
