@@ -5,7 +5,7 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.unit.draft.drafting import drafted, only_module
+from tests.unit.draft.drafting import Starting, drafted, only_module
 
 CI = ".github/workflows/ci.yml"
 API = {"requirements.txt": "psycopg", "test_api.py": ""}
@@ -81,6 +81,7 @@ def test_the_job_that_runs_the_tests_gives_its_services_and_variables():
 
 def test_what_was_guessed_or_left_out_is_said():
     assert drafted(API | {CI: WORKFLOW}).notes == [
+        Starting("The project does not depend on pytest"),
         "The service cache names no version, so it got redis:7.",
         "Left out the service search: example.com/search needs a tag other than latest.",
         f"Left out KEY: {CI} does not hold the value.",

@@ -27,6 +27,12 @@ def read(files: Files, folder: str) -> Found | None:
     is_django = bool(tests) and files.has(folder, "manage.py") and "pytest" not in how.needs
     uses_pytest = bool(tests) and not is_django
     test = _pytest(tests) if uses_pytest else "python manage.py test"
+    if uses_pytest and "pytest" not in how.needs:
+        files.notes.append(
+            f"{folder or 'The project'} does not depend on pytest, which is drafted for its report."
+            " It leaves out the tests that unittest finds by `load_tests`, so compare the count"
+            " that `crewdock check` prints with your own runner's."
+        )
     return Found(
         name=word(project, "name"),
         language="Python",
