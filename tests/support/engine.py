@@ -12,6 +12,11 @@ from tests.support.missing import missing
 HINT = "run the tests with `make test` or `tools/with-docker .venv/bin/pytest`"
 
 
+def list_containers(client, filters, *, all=False):
+    """The SDK lists, then inspects each, and Crewdock may remove one between the two."""
+    return client.containers.list(all=all, filters=filters, ignore_removed=True)
+
+
 @pytest.fixture(scope="session")
 def docker_client():
     """A client of an engine that has every image in `tests.support.images`."""

@@ -8,6 +8,7 @@ import httpx
 
 from crewdock_broker.sandbox.spec import CHECKOUT
 from tests.support.crew import Resource, git, module, ok
+from tests.support.engine import list_containers
 from tests.support.model import Call, Reply
 from tests.support.waiting import eventually
 
@@ -108,7 +109,7 @@ def does_as_briefed(asked):
 
 async def in_task_sandbox(docker, task_id, command):
     """Its exit code, behind the agent's back. None until the task has a sandbox."""
-    for container in docker.containers.list(filters={"label": f"{CHECKOUT}={task_id}"}):
+    for container in list_containers(docker, {"label": f"{CHECKOUT}={task_id}"}):
         return (await asyncio.to_thread(container.exec_run, ["sh", "-c", command])).exit_code
     return None
 

@@ -15,6 +15,7 @@ import pytest
 
 from crewdock_broker.sandbox import spec
 from tests.support import images
+from tests.support.engine import list_containers
 from tests.support.model import Call
 
 DEADLINE_S = 180
@@ -114,7 +115,7 @@ class Cli:
         return httpx.AsyncClient(base_url=f"{url}/v1", headers=headers, timeout=DEADLINE_S)
 
     def sandboxes(self):
-        return [c for f in self._filters() for c in self._docker.containers.list(True, filters=f)]
+        return [c for f in self._filters() for c in list_containers(self._docker, f, all=True)]
 
     async def aclose(self):
         for process in reversed(self._processes):

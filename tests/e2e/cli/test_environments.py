@@ -10,6 +10,7 @@ import pytest
 from tests.e2e.cli.harness import git, session_in
 from tests.support import images, monorepo
 from tests.support.crew import make_repository, module, ok
+from tests.support.engine import list_containers
 from tests.support.internet import fetch
 from tests.support.kickoff import VIA_RUNNER
 from tests.support.model import Call
@@ -120,11 +121,12 @@ async def test_setup_installs_from_one_host_with_a_secret_that_nothing_else_sees
         [running, asyncio.create_task(held.reached.wait())], return_when="FIRST_COMPLETED"
     )
     ours = {"label": f"dev.crewdock.project={project.id}"}
-    inspected = json.dumps([each.attrs for each in docker_client.containers.list(filters=ours)])
+    inspected = json.dumps([each.attrs for each in list_containers(docker_client, ours)])
     held.release()
     ended = await running
 
     assert ended.code == 0, ended.output
+    assert images.PYTHON in inspected
     assert crew.model.requests[1].last_results[0].text.count("403") >= 2
     assert any("greeter-1" in request for request in index.requests())
     sessions = await project.items("/sessions")

@@ -3,6 +3,7 @@
 import pytest
 
 from crewdock_broker.sandbox.spec import PROJECT
+from tests.support.engine import list_containers
 from tests.support.images import BUSYBOX
 from tests.support.model import Status
 
@@ -24,9 +25,7 @@ async def test_a_container_runs_and_the_dev_lead_is_offered_once_when_the_model(
     await session.accept("infra")
 
     assert (await session.until_done("infra"))["payload"]["outcome"] == outcome
-    [container] = docker_client.containers.list(
-        filters={"label": f"{PROJECT}={session.project.id}"}
-    )
+    [container] = list_containers(docker_client, {"label": f"{PROJECT}={session.project.id}"})
     assert container.exec_run(["echo", "up"]).output == b"up\n"
     assert container.image.id == docker_client.images.get(BUSYBOX).id
     await session.send("infra")

@@ -6,6 +6,7 @@ import pytest
 
 from tests.integration.sandbox.harness import BrokerProcess, Listener
 from tests.support import images
+from tests.support.engine import list_containers
 from tests.support.nats import NatsServer
 
 
@@ -64,7 +65,7 @@ def build_image(docker_client):
 
     yield build
     for tag in built:
-        for container in docker_client.containers.list(all=True, filters={"label": f"test={tag}"}):
+        for container in list_containers(docker_client, {"label": f"test={tag}"}, all=True):
             container.remove(force=True, v=True)
         if docker_client.api.images(tag):
             docker_client.images.remove(tag, force=True)

@@ -13,6 +13,7 @@ from crewdock_broker.storage import Storage
 from crewdock_contracts.effects import ProjectRef
 from crewdock_contracts.environment import Environment
 from tests.support import images
+from tests.support.engine import list_containers
 from tests.support.waiting import eventually
 
 
@@ -107,8 +108,8 @@ class DockerGround(Ground):
 
     async def parts_of(self, box):
         filters = labels.filters_of(box.id)
-        containers = self._docker.containers.list(all=True, filters=filters, ignore_removed=True)
-        return [*containers, *self._docker.networks.list(filters=filters)]
+        found = list_containers(self._docker, filters, all=True)
+        return [*found, *self._docker.networks.list(filters=filters)]
 
     async def take_away(self, box):
         remove = self._docker.api.remove_container

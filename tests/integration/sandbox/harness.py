@@ -15,6 +15,7 @@ from crewdock_contracts.architecture import Resources
 from crewdock_contracts.queries import About, Look, Wanted
 from crewdock_runtime.bus import Bus
 from tests.support import images
+from tests.support.engine import list_containers
 from tests.support.waiting import eventually
 
 BROKER = (sys.executable, "-c", "from crewdock_broker.main import main; main()")
@@ -87,7 +88,7 @@ class BrokerProcess:
     async def __aexit__(self, *_):
         await self.stop()
         filters = {"label": f"{spec.INSTALLATION}={self.installation}"}
-        for container in self.docker.containers.list(all=True, filters=filters):
+        for container in list_containers(self.docker, filters, all=True):
             container.remove(force=True, v=True)
         for network in self.docker.networks.list(filters=filters):
             network.remove()
@@ -174,9 +175,7 @@ class Project:
         await eventually(lambda: text in streamed(), f"the output {text!r}")
 
     def containers(self):
-        return self.broker.docker.containers.list(
-            all=True, filters=labels.filters_of(self.sandbox), ignore_removed=True
-        )
+        return list_containers(self.broker.docker, labels.filters_of(self.sandbox), all=True)
 
     def networks(self):
         return self.broker.docker.networks.list(filters=labels.filters_of(self.sandbox))

@@ -6,6 +6,7 @@ import pytest
 
 from crewdock_broker.sandbox import spec
 from tests.support.crew import git, make_repository, module, ok, refusal
+from tests.support.engine import list_containers
 from tests.support.images import BUSYBOX, PYTHON
 from tests.support.model import Call
 from tests.support.waiting import eventually
@@ -16,7 +17,7 @@ APP = module("app", test_command="sh check.sh")
 
 def containers_of(docker, project):
     filters = {"label": f"{spec.PROJECT}={project.id}"}
-    return docker.containers.list(all=True, filters=filters, ignore_removed=True)
+    return list_containers(docker, filters, all=True)
 
 
 async def press(session, control):

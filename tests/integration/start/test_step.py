@@ -3,6 +3,7 @@
 import pytest
 
 from crewdock_broker.sandbox.spec import PROJECT
+from tests.support.engine import list_containers
 from tests.support.images import BUSYBOX, PYTHON
 from tests.support.kickoff import (
     APP,
@@ -18,7 +19,7 @@ from tests.support.registry import stalled_pull
 
 
 def container_of(docker, session):
-    [container] = docker.containers.list(filters={"label": f"{PROJECT}={session.project.id}"})
+    [container] = list_containers(docker, {"label": f"{PROJECT}={session.project.id}"})
     return container.attrs
 
 

@@ -10,6 +10,7 @@ import docker
 import httpx
 
 from tests.e2e.ops.compose.stand_ins import build_stand_ins
+from tests.support.engine import list_containers
 from tests.support.images import PYTHON
 from tests.support.missing import require_program
 
@@ -60,7 +61,7 @@ class Installation:
     def containers(self, service=None):
         labels = [f"com.docker.compose.project={self.name}"]
         labels += [f"com.docker.compose.service={service}"] if service else []
-        return self.docker.containers.list(all=True, filters={"label": labels})
+        return list_containers(self.docker, {"label": labels}, all=True)
 
     def secrets_of(self, service):
         lines = self.containers(service)[0].exec_run("cat /run/secrets/env").output.decode()
