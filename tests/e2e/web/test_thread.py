@@ -88,6 +88,33 @@ async def test_a_session_of_ten_thousand_events_draws_only_what_is_in_view(crew_
     await expect(tab.text("Noted.")).to_be_in_viewport()
 
 
+SHIFTS_AFTER_A_KEY = """(thread, [key, inField]) => new Promise((done) => {
+    const target = inField ? thread.appendChild(document.createElement("textarea")) : thread;
+    target.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
+    if (inField) target.remove();
+    thread.addEventListener("scroll", () => done(), { once: true });
+    thread.scrollTop -= 100;
+})"""
+
+
+async def test_only_a_key_that_scrolls_back_stops_the_following(crew_on_sqlite, sign_in):
+    """The thread also shifts by itself, as when a card goes just after its answer was typed."""
+    session = await crew_on_sqlite.session()
+    lengthen(crew_on_sqlite.stack, session, to=100)
+    tab = await sign_in(crew_on_sqlite)
+    await tab.open(session.path)
+    await expect(tab.text("Reply 100.")).to_be_in_viewport()
+
+    for key, in_field in [("Enter", True), ("ArrowUp", True), ("Escape", False)]:
+        await tab.thread.evaluate(SHIFTS_AFTER_A_KEY, [key, in_field])
+    lengthen(crew_on_sqlite.stack, session, to=150)
+    await session.send("creative", "Still there?")
+    await expect(tab.text("Noted.")).to_be_in_viewport()
+
+    await tab.thread.evaluate(SHIFTS_AFTER_A_KEY, ["PageUp", False])
+    await expect(tab.button("Latest")).to_be_visible()
+
+
 async def test_a_long_session_opens_at_its_end_and_keeps_its_place_going_back(
     crew_on_sqlite, sign_in
 ):

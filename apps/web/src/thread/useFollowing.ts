@@ -4,6 +4,13 @@ const NEAR_END_PX = 40;
 const GESTURES = ["wheel", "touchmove", "keydown", "pointerdown"];
 const GESTURE_MS = 1500;
 
+/** A key that is typed into a card, or that moves nothing back, says nothing about scrolling. */
+function scrollsBack({ key, shiftKey, target }: KeyboardEvent) {
+  if (key === "Tab") return shiftKey;
+  if ((target as Element).closest("input, textarea, select")) return false;
+  return ["ArrowUp", "PageUp", "Home"].includes(key) || (key === " " && shiftKey);
+}
+
 /** Keeps the end of the thread in view as it grows, until the reader scrolls up or unfolds a row. */
 export function useFollowing() {
   const scroller = useRef<HTMLElement>(null);
@@ -29,8 +36,9 @@ export function useFollowing() {
       lastTop = frame.scrollTop;
       setFollowing(pinned.current);
     };
-    const touched = ({ target, timeStamp, type }: Event) => {
-      if (type !== "pointerdown" || target === frame) touchedAt = timeStamp;
+    const touched = (event: Event) => {
+      if (event instanceof KeyboardEvent && !scrollsBack(event)) return;
+      if (event.type !== "pointerdown" || event.target === frame) touchedAt = event.timeStamp;
     };
     const clicked = ({ target }: Event) => {
       if ((target as Element).closest("summary")) pinned.current = false;
