@@ -165,6 +165,7 @@ async def test_after_a_crash_wanted_sandboxes_are_adopted_and_the_rest_removed(
     await eventually(lambda: len(project.containers()) == 1, "one sandbox")
     await eventually(lambda: not project.networks(), "no network")
     assert await kept.output(SLEEPERS) == "sleep 601\n"
+    project.api.unwanted.clear()  # Or the next sweep would remove the new one too.
     # The adopted one counts against the cap, and gives way because it is idle.
     await ended.output("true")
     assert project.containers() == [ended.container()]
