@@ -16,7 +16,10 @@ def run(statuses=None, exit_code=None, unloaded=(), output="", **fields):
     """With no `statuses`, it wrote no report."""
     if exit_code is None:
         exit_code = int(bool(unloaded) or "failed" in (statuses or {}).values())
-    cases = {name: junit.Case(status) for name, status in (statuses or {}).items()}
+    cases = {
+        name: junit.Case(status, part_of=name.partition(" (")[0] if " (" in name else None)
+        for name, status in (statuses or {}).items()
+    }
     status = "failed" if exit_code else "passed"
     return Run(
         tests=Check(name="tests", subject="app", status=status, exit_code=exit_code, output=output),

@@ -203,3 +203,33 @@ def test_the_digest_of_a_base_is_short_and_names_what_already_fails():
     assert "Tests that pass: 1000." in digest
     assert "against you (1000):\n- test_1" in digest
     assert len(digest) < 600
+
+
+@pytest.mark.parametrize(
+    ("head", "verdict", "listed"),
+    [
+        ({"t": P}, "passed", {"fixed": ["t"]}),
+        ({"t": F, "t (1)": F}, "passed", {"failing_before": ["t", "t (1)"]}),
+        ({"t": F, "t (3)": F}, "failed", {"failing_before": ["t"], "broken": ["t (3)"]}),
+        ({"t": S, "t (1)": S}, "failed", {"skipped": ["t", "t (1)"]}),
+        ({}, "failed", {"removed": ["t", "t (1)", "t (2)"]}),
+    ],
+)
+def test_a_subtest_that_is_listed_only_while_it_fails_is_not_missed_once_it_passes(
+    head, verdict, listed
+):
+    base = run({"a": P, "t": F, "t (1)": F, "t (2)": F})
+
+    evidence, _ = gate(head=run({"a": P, **head}), base=base)
+
+    assert evidence.verdict == verdict
+    for name in ("fixed", "failing_before", "broken", "skipped", "removed"):
+        assert getattr(evidence.tests, name) == listed.get(name, [])
+
+
+def test_a_failing_subtest_that_was_taken_out_is_removed():
+    base = run({"t": F, "t (1)": F})
+
+    evidence, _ = gate(EDITED_TESTS, head=run({"t": P}), base=base, old_tests=base)
+
+    assert (evidence.verdict, evidence.tests.removed) == ("failed", ["t (1)"])

@@ -1,7 +1,8 @@
 """The files in reports/ were written by the tools that they are named after.
 
 pytest 9.2, Node 20, Jest 29 with jest-junit 17, Vitest 3.2, gotestsum 1.8, cargo 1.95, nextest 0.9,
-Maven Surefire 2.22 and Gradle 9.3. Paths were rewritten, and properties and stack frames cut.
+Maven Surefire 2.22, Gradle 9.3 and xmlrunner 4.0. Paths were rewritten, and properties and stack
+frames cut.
 """
 
 from pathlib import Path
@@ -39,6 +40,13 @@ def read(text):
         ("nextest", 2, 1, 0, []),
         ("maven", 1, 1, 1, ["shop.HookTest"]),
         ("gradle", 1, 2, 1, ["shop.HookTest::classMethod"]),
+        (
+            "xmlrunner",
+            1,
+            8,
+            6,
+            [f"tests.test_{n}" for n in ("import", "table", "module", "shop.Hook")],
+        ),
     ],
 )
 def test_tests_are_told_from_files_that_did_not_load(tool, passed, failed, skipped, unloaded):
@@ -68,6 +76,11 @@ def test_tests_are_told_from_files_that_did_not_load(tool, passed, failed, skipp
         ("nextest", "shop::tests::fails", "failed", "left: 2"),
         ("maven", "shop.CartTest::flakes", "flaky", "again"),
         ("gradle", "shop.CartTest::fails", "failed", "expected:<3> but was:<2>"),
+        ("xmlrunner", "tests.test_shop.Cart::test_each", "failed", "2 not less than 2"),
+        ("xmlrunner", "tests.test_shop.Cart::test_each (n=3)", "failed", "3 not less than 2"),
+        ("xmlrunner", "tests.test_shop.Cart::test_each_named", "failed", "price"),
+        ("xmlrunner", "tests.test_shop.Cart::test_partly_skipped", "skipped", ""),
+        ("xmlrunner", "tests.test_shop.Off", "skipped", ""),
     ],
 )
 def test_a_test_has_a_name_a_status_and_its_message(tool, name, status, says):
@@ -75,6 +88,16 @@ def test_a_test_has_a_name_a_status_and_its_message(tool, name, status, says):
 
     assert case.status == status
     assert says in case.message
+
+
+def test_a_subtest_of_unittest_names_its_test():
+    cases = written_by("xmlrunner").cases
+    test = "tests.test_shop.Cart::test_each"
+
+    assert [name for name, case in cases.items() if case.part_of == test] == [
+        f"{test} (n=2)",
+        f"{test} (n=3)",
+    ]
 
 
 def test_a_failed_teardown_is_not_a_second_test():

@@ -171,7 +171,7 @@ class _Pair:
         changed = self._changed()
         # What did not load has not been removed, and fails by itself.
         is_cut_short = self.has_baseline and self._runs["head"].fault()
-        gone = [] if is_cut_short else [name for name in ran if name not in self.head.cases]
+        gone = [] if is_cut_short else [name for name in ran if not self._is_there(name)]
         unfixed = set(changed)
         return TestResults(
             passed=len(self._passing),
@@ -259,6 +259,13 @@ class _Pair:
         if self._runs["head"].fault() or not old.fault():
             return names
         return [*names, *(report.unloaded or ["the test command"])]
+
+    def _is_there(self, name: str) -> bool:
+        """A subtest that passes may go unlisted, and its test then answers for it."""
+        whole = self.base.cases[name].part_of if name in self.base.cases else None
+        if whole and name not in self.head.cases:
+            return self.now(whole) in self.head.cases and not self._did("old_tests", name, "failed")
+        return name in self.head.cases
 
     def _is_flaky(self, name: str, unsteady: set[str]) -> bool:
         again = self._runs.get("head_again")

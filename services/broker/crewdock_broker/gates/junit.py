@@ -9,6 +9,7 @@ from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 from junitparser import Error, Failure, JUnitXml, JUnitXmlError, TestCase, TestSuite
 from junitparser.xunit2 import FlakyError, FlakyFailure
 
+from crewdock_broker.gates import xmlrunner
 from crewdock_runtime.text import clean, mask
 
 T = TypeVar("T")
@@ -29,6 +30,8 @@ class Case(NamedTuple):
     status: Status
     """`flaky` when the runner itself ran it again, and it then passed."""
     message: str = ""
+    part_of: str | None = None
+    """The test of a subtest that its runner lists only while it does not pass."""
 
 
 class TestReport(NamedTuple):
@@ -62,7 +65,7 @@ def read_reports(files: Iterable[tuple[str, bytes]], checkout: str) -> TestRepor
             while numbered in report.cases:
                 seen[name] += 1
                 numbered = f"{name} #{seen[name] + 1}"
-            report.cases[numbered] = outcome
+            report.cases[numbered] = outcome._replace(part_of=_whole(case, checkout))
     return report
 
 
@@ -83,6 +86,7 @@ def _parse(path: str, content: bytes) -> list[tuple[list[str], TestCase]]:
         parser = XMLParser(target=_NoDoctype())
         parser.feed(content)
         root: Element = parser.close()
+        xmlrunner.restate(root)
         return list(_cases(JUnitXml.fromroot(root), []))  # type: ignore[arg-type]
     except (ParseError, ValueError, LookupError) as error:
         raise Unreadable(f"{path} is cut short, or is not XML: {error}.") from None
@@ -106,6 +110,11 @@ def _name(suites: list[str], case: TestCase) -> str:
     if scope in ("", "test"):  # Node calls every class `test`, and nests suites instead.
         scope = " > ".join(suite for suite in suites if suite not in ("", "pytest"))
     return "::".join(dict.fromkeys(part for part in (scope, name) if part)) or "A test with no name"
+
+
+def _whole(case: TestCase, checkout: str) -> str | None:
+    test = xmlrunner.part_of(case)
+    return test and _tidy(f"{case.classname}::{test}", checkout)[:_NAME_LETTERS]
 
 
 def _outcome(case: TestCase, checkout: str) -> Case:
