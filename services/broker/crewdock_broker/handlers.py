@@ -32,7 +32,7 @@ from crewdock_broker.repository.fetches import Fetches
 from crewdock_broker.repository.importing import ensure_repository, require_repository
 from crewdock_broker.repository.landing import landing
 from crewdock_broker.repository.sources import source_of
-from crewdock_broker.repository.store import Store, exclusively, imported, off_the_loop
+from crewdock_broker.repository.store import SUBMODULE, Store, exclusively, imported, off_the_loop
 from crewdock_broker.repository.template import template_at
 from crewdock_broker.repository.unfinished import diff_so_far
 from crewdock_broker.repository.workspace import Workspace
@@ -232,7 +232,9 @@ def _draft(store: Store, commit: str | None) -> queries.Draft:
             raise EffectFailed(f"{ARCHITECTURE_FILE}: {error}") from error
         return queries.Draft(architecture=architecture, sources=[ARCHITECTURE_FILE])
     files = store.files(commit)
-    return draft(list(files), lambda path: store.read(files[path]))
+    with store.reader() as chunks_of:
+        readable = [path for path, entry in files.items() if entry.mode != SUBMODULE]
+        return draft(readable, lambda path: b"".join(chunks_of(files[path])))
 
 
 def _discard(store: Store, checkout: str) -> None:

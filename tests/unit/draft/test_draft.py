@@ -133,21 +133,8 @@ def test_a_dockerfile_alone_gives_one_untested_module():
 def test_a_broken_manifest_is_passed_over(name, content):
     draft = drafted({f"bad/{name}": content, **PYTHON})
 
-    assert draft.model_copy(update={"notes": draft.notes[:-1]}) == drafted(PYTHON)
-    assert draft.notes[-1] == Starting(f"Passed over bad/{name}: ")
-
-
-@pytest.mark.parametrize(
-    ("files", "notes"),
-    [
-        ({"api/test_a.py": ""}, [Starting("api does not depend on pytest")]),
-        ({"api/test_a.py": "", "api/requirements-dev.txt": "pytest==8.3"}, []),
-        ({"api/test_a.py": "", "api/manage.py": ""}, []),
-        ({}, []),
-    ],
-)
-def test_pytest_is_said_to_be_a_guess_since_it_may_find_fewer_tests_than_unittest(files, notes):
-    assert drafted({"api/requirements.txt": "idna", **files}).notes == notes
+    assert draft.model_copy(update={"notes": []}) == drafted(PYTHON)
+    assert draft.notes == [Starting(f"Passed over bad/{name}: ")]
 
 
 def test_a_repository_with_no_manifest_has_no_draft():

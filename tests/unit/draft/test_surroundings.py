@@ -5,13 +5,13 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.unit.draft.drafting import Starting, drafted, only_module
+from tests.unit.draft.drafting import drafted, only_module
 
 CI = ".github/workflows/ci.yml"
 API = {"requirements.txt": "psycopg", "test_api.py": ""}
 WORKFLOW = """
 on: push
-env: {PG: 16, PATH: /opt/bin, RUSTFLAGS: -D warnings}
+env: {PG: 16, PATH: /opt/bin, RUSTFLAGS: -D warnings, UV_PYTHON_PREFERENCE: only-managed}
 jobs:
   lint:
     env: {WRONG: job}
@@ -79,9 +79,32 @@ def test_the_job_that_runs_the_tests_gives_its_services_and_variables():
     }
 
 
+@pytest.mark.parametrize(
+    ("asked", "files", "image"),
+    [
+        ("${{ matrix.py }}", {}, "python:3.10"),
+        ("3.11.4", {}, "python:3.11"),
+        ("3.x", {}, "python:3.12"),
+        ("${{ matrix.absent }}", {}, "python:3.12"),
+        ("${{ matrix.py }}", {".python-version": "3.13"}, "python:3.13"),
+        ("3.9", {"pyproject.toml": 'project.requires-python = ">=3.11"'}, "python:3.12"),
+    ],
+)
+def test_an_unpinned_python_is_one_that_ci_tests(asked, files, image):
+    workflow = """
+    jobs:
+      release:
+        steps: [{with: {python-version: 3.13}}, {run: twine upload}]
+      test:
+        strategy: {matrix: {py: [3.9, 3.10, pypy-3.11]}}
+        steps: [{with: {python-version: "ASKED"}}, {run: pipenv run py.test}]
+    """
+
+    assert only_module(API | files | {CI: workflow.replace("ASKED", asked)}).image == image
+
+
 def test_what_was_guessed_or_left_out_is_said():
     assert drafted(API | {CI: WORKFLOW}).notes == [
-        Starting("The project does not depend on pytest"),
         "The service cache names no version, so it got redis:7.",
         "Left out the service search: example.com/search needs a tag other than latest.",
         f"Left out KEY: {CI} does not hold the value.",

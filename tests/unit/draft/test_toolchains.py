@@ -45,9 +45,14 @@ def test_the_image_has_the_version_that_the_repository_pins(files, image):
         (package() | {"pnpm-lock.yaml": "lockfileVersion: '6.0'" + " " * 2**21}, "pnpm@8", "pnpm"),
         (package() | {"yarn.lock": "# yarn lockfile v1"}, "yarn@1", "yarn install --frozen"),
         (package() | {"yarn.lock": "__metadata:"}, "@yarnpkg/cli-dist@4", "yarn install --immut"),
+        (
+            package(packageManager="yarn@4.0.0-rc.2") | {".yarnrc.yml": "yarnPath: .yarn/a.cjs"},
+            "@yarnpkg/cli-dist@4",
+            "yarn install",
+        ),
         (package() | {"bun.lock": ""}, "bun@1", "bun install --frozen"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_package_manager_is_installed_without_corepack(files, tool, install):
     assert only_module(files).setup_command == Starting(f"npm install --global {tool} && {install}")
@@ -74,10 +79,17 @@ def test_a_report_is_asked_for_only_where_the_script_would_pass_the_request_on(s
     assert report in module.test_command if report else module.test_command == "CI=true npm test"
 
 
-def test_a_script_that_hands_over_to_another_passes_the_request_on():
-    scripts = {"test": "npm run lint && nyc npm run unit", "unit": "mocha"}
-
-    assert "npm test -- -- --reporter=xunit" in only_module(package(scripts=scripts)).test_command
+@pytest.mark.parametrize(
+    ("script", "command"),
+    [
+        ("npm run lint && nyc npm run unit", "npm test -- -- --reporter=xunit"),
+        ("yarn unit", "npm test -- --reporter=xunit"),
+        ("pnpm lint && pnpm run unit", "npm test -- --reporter=xunit"),
+        ("bun run unit", "npm test -- --reporter=xunit"),
+    ],
+)
+def test_a_script_that_hands_over_to_another_passes_the_request_on(script, command):
+    assert command in only_module(package(scripts={"test": script, "unit": "mocha"})).test_command
 
 
 def test_an_audit_after_the_tests_is_left_out():

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, partial
+from functools import partial
 from itertools import count, islice
 
 from crewdock_broker.draft import compose, go, images, java, node, python, rust, settings, workflows
@@ -32,7 +32,7 @@ _DEEPEST = 4
 
 
 def draft(paths: Iterable[str], read: Callable[[str], bytes]) -> Draft:
-    files = Files(filter(str.isprintable, paths), cache(read))
+    files = Files(filter(str.isprintable, paths), read)
     drafter = _Drafter(files)
     found = (
         files.unless_broken(posixpath.join(folder, name), partial(drafter.module, folder, reader))
@@ -81,7 +81,7 @@ class _Drafter:
             responsibility=" ".join((found.description or "").split())
             or f"The {found.language} code in {folder or 'the root'}.",
             path=folder or None,
-            image=found.image if found.keeps_image else self._image(folder, found.image),
+            image=found.image if found.keeps_image else self._image(folder, found),
             env={**around.env, **found.env},
             services=around.services,
             setup_command=found.setup,
@@ -98,8 +98,8 @@ class _Drafter:
             for image in (self._developed_in.images or self._built_in(""))[:1]
         ]
 
-    def _image(self, folder: str, usual: str) -> str:
-        developed_in = self._developed_in
+    def _image(self, folder: str, found: Found) -> str:
+        developed_in, usual = self._developed_in, workflows.image_for(self._steps, folder, found)
         built_in = [
             image for where in dict.fromkeys((folder, "")) for image in self._built_in(where)
         ]

@@ -140,6 +140,9 @@ def _manager(files: Files, root: str) -> _Manager:
     version = version or _major_of(name, files.start_of(root, locks[name]) if name in locks else "")
     if name == "yarn" and version.partition(".")[0] != "1":
         install = "yarn install --immutable" if name in locks else "yarn install --no-immutable"
+        # Any Yarn hands over to the repository's own copy, whose version npm may not have.
+        has_own = word(settings.load(files, posixpath.join(root, ".yarnrc.yml")), "yarnPath")
+        version = version.partition(".")[0] if has_own else version
         return _Manager(name, install, f"@yarnpkg/cli-dist@{version}")
     unlocked = "--no-save" if name == "bun" else "--no-lockfile"
     install = f"{name} install {'--frozen-lockfile' if name in locks else unlocked}"

@@ -9,7 +9,7 @@ _LAST_COMMAND = re.compile(
     r"(?:^|&&|;)\s*(?:(?:\w+=\S*|cross-env|npx|c8|nyc|--?\S+)\s+)*"
     r"(?:node\s+(?:--\S+\s+)*\S*/)?(jest|vitest|mocha|react-scripts test)(?:\.js)?(?:\s[^&|;]*)?$"
 )
-_OTHER_SCRIPT = re.compile(r"\bnpm run ([\w:.-]+)")
+_OTHER_SCRIPT = re.compile(r"\b(?:(npm|bun) run|(?:pnpm|yarn)(?: run)?) ([\w:.-]+)")
 _NODES_OWN = re.compile(r"\b(?:node|tsx)\s(?:[^&|;]*\s)?--test(?:\s|$)")
 
 
@@ -54,10 +54,10 @@ def reporting(scripts: Mapping[str, str], node_version: int) -> Reporting:
     if runner := _LAST_COMMAND.search(script):
         return _BY_RUNNER[runner[1]]
     last = re.search(f"{_OTHER_SCRIPT.pattern}$", script)
-    if last and (runner := _LAST_COMMAND.search(scripts.get(last[1], "").strip())):
+    if last and (runner := _LAST_COMMAND.search(scripts.get(last[2], "").strip())):
         inner = _BY_RUNNER[runner[1]]
-        return replace(inner, arguments=f"-- {inner.arguments}")
-    whole = _OTHER_SCRIPT.sub(lambda other: scripts.get(other[1], ""), script)
+        return replace(inner, arguments=f"-- {inner.arguments}") if last[1] == "npm" else inner
+    whole = _OTHER_SCRIPT.sub(lambda other: scripts.get(other[2], other[0]), script)
     runs_once = len(_NODES_OWN.findall(whole)) == 1
     takes_reporters = node_version >= 18 and not re.search("--test-reporter|NODE_OPTIONS", whole)
     return _NODE if runs_once and takes_reporters else Reporting()

@@ -2,9 +2,11 @@
 
 import glob
 import posixpath
+import re
 import shlex
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import PurePosixPath
 from typing import Any, TypeVar
 from xml.etree.ElementTree import ParseError
@@ -23,7 +25,7 @@ class Files:
         self.paths = set(paths)
         self.used: list[str] = []
         self.notes: list[str] = []
-        self._read = read
+        self._read, self._read_once = cache(read), read
 
     def has(self, folder: str, name: str) -> bool:
         found = posixpath.join(folder, name) in self.paths
@@ -41,6 +43,11 @@ class Files:
     def start_of(self, folder: str, name: str) -> str:
         """For a lock file, which may be of any length."""
         return self._read(posixpath.join(folder, name))[:1024].decode(errors="replace")
+
+    def holds(self, folder: str, name: str, pattern: re.Pattern[bytes]) -> bool:
+        """For source files, which are many: none is kept, and only one that matches is used."""
+        content = self._read_once(posixpath.join(folder, name))
+        return bool(pattern.search(content)) and self.has(folder, name)
 
     def nearest(self, folder: str, *names: str) -> tuple[str, str] | None:
         """The first of those files in the folder, or else in the closest folder above it."""
@@ -79,6 +86,8 @@ class Found:
     """Any text that names its dependencies, which tell what it may connect to."""
     keeps_image: bool = False
     """The commands rely on this very image."""
+    versions: Sequence[str] = ()
+    """Those of its toolchain that it allows, the best first, for CI to choose from."""
 
 
 def upwards(folder: str) -> list[str]:

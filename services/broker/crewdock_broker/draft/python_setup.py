@@ -18,7 +18,6 @@ _TEST_REQUIREMENTS = (
     *(f"{group}{mark}requirements.txt" for group in _TEST_GROUPS for mark in "-_"),
     "tests/requirements.txt",
 )
-_DECLARES_PYTEST = re.compile(r"\bpytest\b")
 
 
 @dataclass(frozen=True)
@@ -33,11 +32,10 @@ class Installer:
     """Goes before a command that needs the environment."""
     env: Mapping[str, str] = field(default_factory=dict)
 
-    def setup(self, with_pytest: bool) -> str | None:
-        has_pytest = "pytest" in self.arguments or (
-            self.install and _DECLARES_PYTEST.search(self.needs)
-        )
-        more = [*self.arguments, *(["pytest"] if with_pytest and not has_pytest else [])]
+    def setup(self, runner: str | None) -> str | None:
+        is_declared = self.install and re.search(rf"\b{runner}\b", self.needs)
+        is_there = is_declared or runner in self.arguments
+        more = [*self.arguments, *([runner] if runner and not is_there else [])]
         return chain(self.install, f"{self.add} {shlex.join(more)}" if more else None)
 
 

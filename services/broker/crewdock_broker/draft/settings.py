@@ -9,7 +9,11 @@ import yaml
 from crewdock_broker.draft.project import Files, strings, table
 
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
-_OF_THE_MACHINE = re.compile(r"PATH|HOME|USER|TMPDIR|DOCKER_\w+|FORCE_COLOR|\w+_(HOME|CACHE_DIR)")
+_OF_THE_MACHINE = re.compile(
+    r"PATH|HOME|USER|TMPDIR|DOCKER_\w+|FORCE_COLOR|\w+_(HOME|CACHE_DIR)"
+    # Which Python, and where its packages go, is the image's and the drafted setup's to say.
+    r"|(UV|PIPENV)_\w*PYTHON\w*|UV_PROJECT_ENVIRONMENT|VIRTUAL_ENV|PYENV_\w+"
+)
 
 # CI's taste, which fails old code on any newer compiler.
 _DENIES_WARNINGS = re.compile(r"(-D|--deny[ =]) ?warnings")

@@ -1,4 +1,4 @@
-"""Services and variables from the job of a CI workflow that tests a module."""
+"""Services, variables and versions from the job of a CI workflow that tests a module."""
 
 import posixpath
 import re
@@ -16,12 +16,13 @@ from crewdock_contracts.architecture import Service
 
 _WORKFLOW = re.compile(r"\.(github|gitea|forgejo)/workflows/[^/]+\.ya?ml")
 _EXPRESSION = re.compile(r"\$\{\{\s*(.*?)\s*\}\}")
+_IN_MATRIX = re.compile(r"\$\{\{\s*matrix\.([\w-]+)\s*\}\}")
 _PORT_OF_SERVICE = re.compile(r"job\.services\.[\w-]+\.ports\W+(\d+)\W*")
 _SYSTEM_PACKAGES = re.compile(r"\bapt(?:-get)? +(?:-\S+ +)*install +([^\n&|;]+)")
 _IN_NODE = r"\b(npm|pnpm|yarn|bun)\b.*\btest|\b(jest|vitest|mocha)\b|--test\b"
 _IN_JAVA = r"\b(mvnw?|gradlew?)\b.*\b(test|verify|check|build|package|install)\b"
 _RUNS_TESTS = {
-    "Python": r"\b(pytest|tox|nox|unittest|coverage run|manage\.py test)\b",
+    "Python": r"\b(py\.?test|tox|nox|unittest|coverage run|manage\.py test)\b",
     "JavaScript": _IN_NODE,
     "TypeScript": _IN_NODE,
     "Go": r"\b(go test|gotestsum)\b",
@@ -57,6 +58,14 @@ class Step:
 
     def is_in_shared_job(self, folder: str) -> bool:
         return any(replace(self, step=s).folder not in (folder, ".") for s in _commands(self.job))
+
+    def versions_of(self, toolchain: str) -> list[str]:
+        """All that its job sets up, as major.minor."""
+        steps = items(self.job.get("steps"))
+        asked = " ".join(word(table(s, "with"), f"{toolchain}-version") or "" for s in steps)
+        matrix = table(self.job, "strategy", "matrix")
+        written = _IN_MATRIX.sub(lambda part: " ".join(strings(matrix.get(part[1]))), asked)
+        return re.findall(r"(?<!\S)\d+\.\d+", written)
 
     def resolve(self, text: str, depth: int = 2) -> str | None:
         return settings.substitute(_EXPRESSION, lambda part: self._value(part[1], depth), text)
@@ -101,6 +110,14 @@ def step_for(steps: list[Step], folder: str, found: Found) -> Step | None:
     """One in the module's own folder before one at the root, then one with services."""
     fitting = (step for step in steps if step.is_for(folder, found.language))
     return max(fitting, key=lambda s: (s.folder == folder, "services" in s.job), default=None)
+
+
+def image_for(steps: list[Step], folder: str, found: Found) -> str:
+    """An old lock file often has no wheels for a version that is newer than any that CI tests."""
+    toolchain = found.image.partition(":")[0]
+    fitting = (step for step in steps if step.is_for(folder, found.language))
+    tested = {version for step in fitting for version in step.versions_of(toolchain)}
+    return next((f"{toolchain}:{v}" for v in found.versions if v in tested), found.image)
 
 
 def surroundings(files: Files, at: Step, folder: str, needs: str) -> Surroundings:
