@@ -2,8 +2,9 @@
 
 import contextlib
 import os
-import shutil
+import secrets
 import stat
+from collections.abc import Iterator
 from pathlib import Path
 from threading import get_ident
 
@@ -12,6 +13,8 @@ from crewdock_contracts.errors import Refusal
 
 IN_FOLDER = ".crewdock"
 _UNPRIVILEGED_ID = 65532
+_MOST_OPEN = 32
+_DEEPEST, _LONGEST_PATH_BYTES = 500, 3000
 
 
 def make_sandbox_folders(folders: ProjectFolders) -> None:
@@ -29,16 +32,59 @@ def write_whole(note: Path, text: str) -> None:
         draft.unlink(missing_ok=True)
 
 
+def is_beyond_reach(path: str) -> bool:
+    """A sandbox can nest folders without end, but git and Python reach them by their paths."""
+    return path.count("/") > _DEEPEST or len(os.fsencode(path)) > _LONGEST_PATH_BYTES
+
+
 def remove_tree(path: Path) -> None:
-    """For a tree in which nothing runs any more. Go, for one, leaves folders read-only."""
-    if path.is_symlink() or not path.is_dir():
+    if not path.is_symlink() and path.is_dir():
+        remove_in(None, str(path))
+
+
+def remove_in(parent: int | None, name: str) -> None:
+    """Not by `shutil.rmtree`, which gives up on deep folders, and on Go's read-only ones."""
+    if not stat.S_ISDIR(os.lstat(name, dir_fd=parent).st_mode):
+        os.unlink(name, dir_fd=parent)
         return
-    for parent, names, _files in os.walk(path):
-        for folder in (Path(parent, name) for name in names):
-            mode = folder.lstat().st_mode
-            if stat.S_ISDIR(mode) and ~mode & stat.S_IRWXU:
-                folder.chmod(stat.S_IRWXU)
-    shutil.rmtree(path)
+    with _unlocked(parent, name) as top:
+        while _empty([top]):
+            pass
+    os.rmdir(name, dir_fd=parent)
+
+
+def _empty(folders: list[int]) -> bool:
+    """Empties the last. True if what lay too deep was moved to the first, for another round."""
+    folder, has_moved = folders[-1], False
+    for child in list(os.scandir(folder)):
+        if not child.is_dir(follow_symlinks=False):
+            os.unlink(child.name, dir_fd=folder)
+            continue
+        with _unlocked(folder, child.name) as inner:
+            if len(folders) < _MOST_OPEN:
+                has_moved |= _empty([*folders, inner])
+                os.rmdir(child.name, dir_fd=folder)
+            else:
+                os.rename(
+                    child.name, secrets.token_hex(8), src_dir_fd=folder, dst_dir_fd=folders[0]
+                )
+                has_moved = True
+    return has_moved
+
+
+@contextlib.contextmanager
+def _unlocked(parent: int | None, name: str) -> Iterator[int]:
+    try:
+        folder = os.open(name, FOLDER_FLAGS, dir_fd=parent)
+    except PermissionError:
+        os.chmod(name, stat.S_IRWXU, dir_fd=parent, follow_symlinks=False)
+        folder = os.open(name, FOLDER_FLAGS, dir_fd=parent)
+    try:
+        if ~os.fstat(folder).st_mode & stat.S_IRWXU:
+            os.fchmod(folder, stat.S_IRWXU)
+        yield folder
+    finally:
+        os.close(folder)
 
 
 def sandbox_user(folder: Path | None) -> Owner:

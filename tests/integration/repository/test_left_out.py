@@ -3,11 +3,14 @@
 import pytest
 
 from crewdock_broker import handlers
+from crewdock_broker.disk import remove_tree
+from crewdock_broker.shell import EffectFailed
 from crewdock_contracts.effects import CommandResult, FileChanged
 from crewdock_contracts.evidence import Suite
 from tests.integration.repository.project import OnThisMachine
 from tests.integration.repository.test_whole import add_submodule
 from tests.support.git import git, new_repository, write
+from tests.support.nesting import NESTS, nest
 
 SETUP = "echo 1 > Cargo.lock; echo more >> app.py; mkdir -p build; echo 1 > build/setup.o"
 SUITES = [Suite(module="app", setup_command=SETUP)]
@@ -93,3 +96,20 @@ async def test_a_builds_many_files_are_one_line(project, session):
     told = await command_writes(project, files)
 
     assert named(told) == {"300 files in build/": "ignored", "notes.log": "ignored"}
+
+
+@pytest.mark.parametrize("kind", NESTS)
+async def test_folders_nested_beyond_any_path_stop_a_commit_only_until_they_are_ignored(
+    project, session, kind
+):
+    checkout = project.folders.checkout("a")
+    nest(checkout / "junk", *NESTS[kind])
+    try:
+        with pytest.raises(EffectFailed, match=r"^junk/d.{,80}… is nested too deeply"):
+            await session.commit("a", {"a.txt": "a"})
+        (checkout / "junk").rename(checkout / "build/junk")
+
+        assert named(await command_writes(project, {"build/a": ""})) == {"build/a": "ignored"}
+        assert changed(project, await session.commit("a")) == ["a.txt"]
+    finally:
+        remove_tree(checkout)

@@ -9,6 +9,7 @@ import pytest
 from crewdock_broker import handlers
 from crewdock_broker.repository import spares
 from tests.support.git import write
+from tests.support.nesting import NESTS, nest
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "listxattr"), reason="spares need Linux")
 
@@ -46,6 +47,7 @@ def swapped_for(make, path):
 TAMPERINGS = {
     "an edit that keeps the size and the date": same_size_and_date,
     "ignored and new files": lambda at: write(at, {"build/a": "", "tests/conftest.py": "x"}),
+    "folders nested without end": lambda at: nest(at / "build", *NESTS["deep"]),
     "a deleted file": lambda at: (at / "app.py").unlink(),
     "a file's mode": lambda at: (at / "app.py").chmod(0o755),
     "a folder's mode": lambda at: (at / "tests").chmod(0o777),

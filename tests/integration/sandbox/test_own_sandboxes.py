@@ -58,6 +58,16 @@ async def test_a_task_sees_only_its_own_checkout_and_nothing_of_it_reaches_a_gat
     assert project.containers() == []
 
 
+async def test_a_path_too_long_to_name_stops_no_later_gate(project):
+    name = "d" * 200
+    wrap = f"mkdir w && mv {name} w && mv w {name}"
+    litter = f"cd /tmp && mkdir {name} && for _ in $(seq 25); do {wrap}; done"
+
+    checks = [await gated(project, f"ls /tmp; {litter}; echo {run}") for run in "123"]
+
+    assert [check["output"] for check in checks] == ["1\n", "2\n", "3\n"]
+
+
 async def test_a_task_that_began_in_the_projects_container_takes_its_work_along(project):
     await project.start()
     task = await Task.of(project)

@@ -11,6 +11,7 @@ from fnmatch import translate
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
+from crewdock_broker.disk import is_beyond_reach
 from crewdock_broker.repository.checkouts import Checkout
 from crewdock_broker.repository.git import shown
 from crewdock_broker.repository.setups import SetupNote
@@ -94,6 +95,8 @@ class _Search:
         folders = [("", since_ns, 0)]
         while folders:
             folder, since_ns, unpacked_ns = folders.pop()
+            if is_beyond_reach(folder):
+                continue
             with suppress(OSError), self._open(folder) as fd:
                 unpacked_ns = max(unpacked_ns, _unpacked_ns(fd) if folder else 0)
                 since_ns = max(since_ns, unpacked_ns)

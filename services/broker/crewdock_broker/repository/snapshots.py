@@ -9,6 +9,7 @@ from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
 
+from crewdock_broker.disk import is_beyond_reach
 from crewdock_broker.repository import lfs
 from crewdock_broker.repository.git import nul_joined, shown
 from crewdock_broker.repository.setups import Marks, SetupNote, mark_of
@@ -143,6 +144,11 @@ class _Snapshot:
 
     def _outlined(self, folder: str) -> Path:
         """git needs to see only those that have rules, and those that it is asked about."""
+        if is_beyond_reach(folder):
+            raise EffectFailed(
+                f"{shown(folder)[:80]}… is nested too deeply to commit. "
+                "Remove it, or add it to .gitignore."
+            )
         (self._outline / folder).mkdir(parents=True, exist_ok=True)
         return self._outline / folder
 

@@ -13,12 +13,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from crewdock_broker.disk import remove_tree
+from crewdock_broker.disk import remove_in, remove_tree
 from crewdock_broker.folders import FOLDER_FLAGS, ProjectFolders
 from crewdock_broker.repository.store import FILE, PROGRAM, Entry, Store, blob_id, give_way
 from crewdock_broker.repository.trees import between, folders_of
 from crewdock_broker.repository.unpacking import write_files
-from crewdock_broker.repository.workspace import Workspace, remove_in
+from crewdock_broker.repository.workspace import Workspace
 from crewdock_contracts.limits import MIB
 
 LEAST_FILES = 1000

@@ -2,12 +2,12 @@
 
 import io
 import os
-import shutil
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from crewdock_broker.disk import remove_in
 from crewdock_broker.folders import FOLDER_FLAGS, ProjectFolders
 from crewdock_contracts.limits import MIB
 
@@ -128,16 +128,3 @@ def _names(path: str) -> list[str]:
     if {"", ".", ".."} & set(names):
         raise PermissionError(f"{path!r} leads out of its folder")
     return names
-
-
-def remove_in(parent: int, name: str) -> None:
-    if not stat.S_ISDIR(os.lstat(name, dir_fd=parent).st_mode):
-        os.unlink(name, dir_fd=parent)
-        return
-    try:
-        shutil.rmtree(name, dir_fd=parent)
-    except PermissionError:
-        # Tools such as Go leave folders that their own user has to make writable first.
-        for _, _, _, fd in os.fwalk(name, dir_fd=parent):
-            os.fchmod(fd, 0o700)
-        shutil.rmtree(name, dir_fd=parent)
