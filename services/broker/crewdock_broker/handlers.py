@@ -212,12 +212,14 @@ async def _prepare(
         return base, empty_modules(effect.suites, store.files(store.head_of(effect.branch)))
 
     base, empty = await exclusively(folders, prepare)
-    checks, has_setup = [], any(suite.setup_command for suite in effect.suites)
+    checks = []
     try:
         for environment, suites in by_environment(effect.suites):
             checks += await set_up(shells.of(effect.checkout, environment), suites, empty)
     finally:
-        await exclusively(folders, lambda s: left_out.after_setup(s, effect.checkout, has_setup))
+        await exclusively(
+            folders, lambda s: left_out.after_setup(s, effect.checkout, effect.suites)
+        )
     template = await off_the_loop(lambda: template_at(Store(folders), base))
     return effects.CheckoutPrepared(base=base, checks=checks, template=template)
 

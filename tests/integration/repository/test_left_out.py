@@ -113,3 +113,19 @@ async def test_folders_nested_beyond_any_path_stop_a_commit_only_until_they_are_
         assert changed(project, await session.commit("a")) == ["a.txt"]
     finally:
         remove_tree(checkout)
+
+
+async def test_what_running_the_tests_writes_is_neither_committed_nor_named(project, session):
+    globs = {"api": "./junit.xml", "web": "web/**/*.xml", "app": "build/TEST-*.xml", "odd": "[z-a]"}
+    suites = [Suite(module=m, test_command="true", test_report=glob) for m, glob in globs.items()]
+    await session.prepare("a", suites)
+    report = '<?xml version="1.0"?>\n<testsuites/>'
+    written = dict.fromkeys(["junit.xml", "web/a/b.xml", "build/TEST-a.xml"], report)
+    caches = dict.fromkeys([".coverage", ".hypothesis/examples/a", "web/cut.xml"], "")
+    work = {"tests/junit.xml": report, "web/layout.xml": "<layout/>"}
+
+    told = await command_writes(project, written | caches | work)
+    done = await session.commit("a")
+
+    assert changed(project, done) == [*work]
+    assert (named(told), named(done)) == ({}, {"Cargo.lock": "generated", "app.py": "generated"})

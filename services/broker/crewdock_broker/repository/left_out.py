@@ -5,7 +5,7 @@ import re
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from fnmatch import translate
 from functools import cached_property
@@ -18,6 +18,7 @@ from crewdock_broker.repository.setups import SetupNote
 from crewdock_broker.repository.snapshots import copy_rules, ignored_among, marks
 from crewdock_broker.repository.store import LITTER, SUBMODULE, Entry, Store
 from crewdock_broker.repository.workspace import Workspace
+from crewdock_contracts.evidence import Suite
 from crewdock_contracts.left_out import LeftOut, Why
 
 _IS_LITTER = re.compile("|".join(translate(name.strip("/")) for name in [*LITTER, ".git"])).match
@@ -34,14 +35,16 @@ def before_setup(store: Store, checkout: str) -> None:
         note.save(store.folders, checkout)
 
 
-def after_setup(store: Store, checkout: str, had_commands: bool = True) -> None:
+def after_setup(store: Store, checkout: str, suites: Sequence[Suite]) -> None:
     note, state = SetupNote.load(store.folders, checkout), Checkout(store, checkout).state()
     if state is None or note.before is None:
         return
     work = {path for path, mark in note.before.items() if note.generated.get(path) != mark}
     note.looked_ns = time.time_ns()
     note.since_ns = note.since_ns or note.looked_ns
+    had_commands = any(suite.setup_command for suite in suites)
     found = marks(store, checkout, state.tree) if had_commands else note.before
+    note.reports = [suite.test_report for suite in suites if suite.test_report]
     note.before = None
     note.generated = {path: mark for path, mark in found.items() if path not in work}
     note.save(store.folders, checkout)
@@ -112,9 +115,10 @@ class _Search:
         new = [path for path in paths if path not in self._tracked and self._exists(path)]
         if not new:
             return []
+        reports = SetupNote.load(self._store.folders, self._checkout).reports_among(new)
         submodules = tuple(f"{path}/" for path, e in self._tracked.items() if e.mode == SUBMODULE)
         inside = {path for path in new if path.startswith(submodules)}
-        others = [path for path in new if path not in inside]
+        others = [path for path in new if path not in inside and path not in reports]
         return _named(self._ignored(others), "ignored") + _named(inside, "submodule")
 
     def _ignored(self, paths: list[str]) -> set[str]:

@@ -27,22 +27,24 @@ from crewdock_broker.repository.store import (
 from crewdock_broker.repository.trees import folders_of
 from crewdock_broker.repository.workspace import Workspace
 from crewdock_broker.shell import EffectFailed
-from crewdock_contracts.limits import MIB
+from crewdock_contracts.limits import KIB, MIB
 
 _LARGEST_FILE_MIB = 100
 
 
 def uncommitted(store: Store, checkout: str, since: str) -> Changes:
-    """How the files differ from the tree `since`, but for what is still as setup left it."""
+    """How the files differ from the tree `since`, but for test reports and setup's output."""
     return work_and_generated(store, checkout, since)[0]
 
 
 def work_and_generated(store: Store, checkout: str, since: str) -> tuple[Changes, list[str]]:
     """The work's new content is stored as blobs. Setup's, which may hold a secret, is not."""
-    generated = SetupNote.load(store.folders, checkout).generated
+    note = SetupNote.load(store.folders, checkout)
     with store.scratch() as scratch:
-        changes = _Snapshot(store, checkout, since, scratch, copying=True).changes()
-        work = {path: e for path, e in changes.items() if generated.get(path) != mark_of(e)}
+        found = _Snapshot(store, checkout, since, scratch, copying=True).changes()
+        reports = {path for path in note.reports_among(found) if _is_report(found[path], scratch)}
+        changes = {path: entry for path, entry in found.items() if path not in reports}
+        work = {path: e for path, e in changes.items() if note.generated.get(path) != mark_of(e)}
         _store_blobs(store, work, scratch)
     return work, sorted(changes.keys() - work.keys())
 
@@ -71,6 +73,14 @@ def copy_rules(folder: int, into: Path) -> None:
         if stat.S_ISREG(os.lstat(".gitignore", dir_fd=folder).st_mode):
             with os.fdopen(_open(".gitignore", folder), "rb") as rules:
                 (into / ".gitignore").write_bytes(rules.read(MIB))
+
+
+def _is_report(entry: Entry | None, scratch: Path) -> bool:
+    """A wide glob must not cost the agent a file. A run that is cut short leaves an empty one."""
+    if entry is None or entry.size > _LARGEST_FILE_MIB * MIB:
+        return False
+    with (scratch / entry.oid).open("rb") as copy:
+        return not entry.size or b"<testsuite" in copy.read(4 * KIB)
 
 
 def _store_blobs(store: Store, work: Changes, scratch: Path) -> None:

@@ -38,7 +38,7 @@ _threads = ThreadPoolExecutor(32, "git")
 _queues: WeakValueDictionary[Path, asyncio.Lock] = WeakValueDictionary()
 
 _LITTER = "__pycache__/ *.pyc .pytest_cache/ .mypy_cache/ .ruff_cache/ .tox/ .venv *.egg-info/"
-LITTER = [*_LITTER.split(), "node_modules", ".DS_Store", "/.crewdock/"]
+LITTER = [*_LITTER.split(), "node_modules", ".coverage", ".hypothesis/", ".DS_Store", "/.crewdock/"]
 # Files are checked out and committed byte for byte, and none can hide from a diff.
 _ATTRIBUTES = "* -text -ident !filter !working-tree-encoding !diff !merge !conflict-marker-size\n"
 
